@@ -1,0 +1,27 @@
+//! A JIT-compiling CPU tensor engine.
+
+#[cfg(target_endian = "big")]
+compile_error!("tensorlift needs a little-endian target");
+
+// Each module imports only from those above it. `error` and `dtype` are the base.
+mod dtype;
+mod error;
+
+mod prim;
+
+mod math;
+
+mod ops;
+
+mod plan;
+
+mod lower;
+
+mod backend;
+
+pub use backend::Backend;
+pub use dtype::{Constant, DType, Scalar};
+pub use error::{Error, ErrorKind, Result};
+pub use half::{bf16, f16};
+pub use ops::{BOp, Param, ScalarOp, TOp, UOp};
+pub use prim::Math;
