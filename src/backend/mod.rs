@@ -1,5 +1,6 @@
 //! The four ways to run a loop nest, all with the same bits.
 
+pub(crate) mod float_env;
 mod interp;
 
 use std::{fmt, str::FromStr};
