@@ -1,11 +1,15 @@
 //! exp, erf, sin and the rest as plain functions over primitives, with one body for `f32` and `f64`.
 #![forbid(unsafe_code)]
 
-use crate::prim::{Callout, Val};
+mod activation;
+mod called;
+mod composite;
 
-pub(crate) fn exp(x: Val) -> Val {
-    Val::call(Callout::Exp, &[x])
-}
+pub(crate) use activation::*;
+pub(crate) use called::*;
+pub(crate) use composite::*;
+
+use crate::prim::Val;
 
 /// The larger, with NaN passed on and -0 below +0.
 pub(crate) fn maximum<'a>(a: Val<'a>, b: Val<'a>) -> Val<'a> {

@@ -40,6 +40,35 @@ macro_rules! callouts {
 
 callouts! {
     Exp(x) = libm::expf, libm::exp;
+    Exp2(x) = libm::exp2f, libm::exp2;
+    Expm1(x) = libm::expm1f, libm::expm1;
+    Log(x) = libm::logf, libm::log;
+    Log2(x) = libm::log2f, libm::log2;
+    Log10(x) = libm::log10f, libm::log10;
+    Log1p(x) = libm::log1pf, libm::log1p;
+    Cbrt(x) = libm::cbrtf, libm::cbrt;
     Sin(x) = libm::sinf, libm::sin;
+    Cos(x) = libm::cosf, libm::cos;
+    Tan(x) = libm::tanf, libm::tan;
+    Asin(x) = libm::asinf, libm::asin;
+    Acos(x) = libm::acosf, libm::acos;
+    Atan(x) = libm::atanf, libm::atan;
+    Sinh(x) = libm::sinhf, libm::sinh;
+    Cosh(x) = libm::coshf, libm::cosh;
+    Tanh(x) = libm::tanhf, libm::tanh;
+    Asinh(x) = libm::asinhf, libm::asinh;
+    Acosh(x) = libm::acoshf, libm::acosh;
+    Atanh(x) = libm::atanhf, libm::atanh;
+    Erf(x) = libm::erff, libm::erf;
+    Erfc(x) = libm::erfcf, libm::erfc;
+    Atan2(a, b) = libm::atan2f, libm::atan2;
+    Hypot(a, b) = libm::hypotf, libm::hypot;
     Fmod(a, b) = libm::fmodf, libm::fmod;
+    // libm lacks these, or loses digits: `pow` near base 1 and the gamma functions near their roots and poles.
+    Pow(a, b) = pxfm::f_powf, pxfm::f_pow;
+    Erfinv(x) = pxfm::f_erfinvf, pxfm::f_erfinv;
+    Gamma(x) = pxfm::f_tgammaf, pxfm::f_tgamma;
+    Lgamma(x) = pxfm::f_lgammaf, pxfm::f_lgamma;
+    Digamma(x) = pxfm::f_digammaf, pxfm::f_digamma;
+    I0(x) = pxfm::f_i0f, pxfm::f_i0;
 }
