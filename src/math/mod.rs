@@ -4,19 +4,11 @@
 mod activation;
 mod called;
 mod composite;
+pub(crate) mod division;
+pub(crate) mod exact;
+pub(crate) mod integer;
 
 pub(crate) use activation::*;
 pub(crate) use called::*;
 pub(crate) use composite::*;
-
-use crate::prim::Val;
-
-/// The larger, with NaN passed on and -0 below +0.
-pub(crate) fn maximum<'a>(a: Val<'a>, b: Val<'a>) -> Val<'a> {
-    if a.dtype().is_int() { a.max(b) } else { (a.max(b) & b.max(a)).patch(a.is_nan() | b.is_nan(), f64::NAN) }
-}
-
-/// The smaller, with NaN passed on and -0 below +0.
-pub(crate) fn minimum<'a>(a: Val<'a>, b: Val<'a>) -> Val<'a> {
-    if a.dtype().is_int() { a.min(b) } else { a.min(b) | b.min(a) }
-}
+pub(crate) use exact::{maximum, minimum};

@@ -1,20 +1,36 @@
 //! The scalar ops: one row each, with its name, dtypes, parameters, expansion and error bound.
 #![forbid(unsafe_code)]
 
+mod row;
 mod table;
 
-use std::fmt;
+use std::{array, fmt};
 
+pub(crate) use row::Kind;
+use row::{Traits, activation, arithmetic, bitwise, elementary, float, special, test};
+use smallvec::SmallVec;
 pub(crate) use table::op_table;
 
 use crate::{
     dtype::DType,
     error::{ErrorKind, Result},
-    math,
+    math::{
+        self,
+        division::{self, Toward},
+        exact, integer,
+    },
     prim::Val,
 };
 
 /// Any scalar op.
+///
+/// ```
+/// use tensorlift::{DType, ScalarOp, UOp};
+///
+/// let op = ScalarOp::from_name("arcsin").unwrap();
+/// assert_eq!((op, op.max_ulp()), (UOp::Asin.into(), 3.5));
+/// assert!(ScalarOp::from(UOp::Popcount).result_dtype(DType::F32).is_err());
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum ScalarOp {
@@ -32,39 +48,12 @@ pub struct Param {
     pub default: f64,
 }
 
-/// How an op treats the dtypes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
-    /// Has a meaning of its own on floats and integers.
-    Arithmetic,
-    /// As `Arithmetic`, giving `bool`.
-    Test,
-    /// Refused on floats.
-    Bitwise,
-    /// Computed in float. `Tensor` and the text language promote integers to a float first.
-    Float,
-}
-
-struct Row<const N: usize> {
-    kind: Kind,
-    expand: for<'a> fn([Val<'a>; N]) -> Val<'a>,
-}
-
-macro_rules! constructors {
-    ($($name:ident $kind:ident),*) => {$(
-        const fn $name<const N: usize>(expand: for<'a> fn([Val<'a>; N]) -> Val<'a>) -> Row<N> {
-            Row { kind: Kind::$kind, expand }
-        }
-    )*};
-}
-constructors!(arithmetic Arithmetic, test Test, bitwise Bitwise, float Float);
-
 struct Facts {
     name: &'static str,
     doc: &'static str,
     operands: &'static [&'static str],
     params: &'static [Param],
-    kind: Kind,
+    traits: Traits,
     expand: for<'a> fn(&[Val<'a>]) -> Val<'a>,
 }
 
@@ -95,8 +84,12 @@ macro_rules! define_ops {
                         doc: concat!($($doc),*),
                         operands: &[$(stringify!($operand)),*],
                         params: &[$($(Param { name: stringify!($param), default: $default }),*)?],
-                        kind: $row.kind,
-                        expand: |args| ($row.expand)(std::array::from_fn(|index| args[index])),
+                        traits: $row.traits,
+                        expand: |args| {
+                            let row = const { $row };
+                            let expand = if args[0].dtype().is_int() { row.on_ints } else { row.on_floats };
+                            expand(array::from_fn(|index| args[index]))
+                        },
                     } },)*)*
                 }
             }
@@ -118,7 +111,7 @@ impl ScalarOp {
 
     /// Other names, such as NumPy's.
     pub fn aliases(self) -> &'static [&'static str] {
-        &[]
+        self.facts().traits.aliases
     }
 
     /// What it computes, in a sentence or two.
@@ -136,24 +129,52 @@ impl ScalarOp {
         self.facts().params
     }
 
+    /// The most by which an `f32` or `f64` result misses the true value, in units in the last place.
+    /// It is zero for an exact op, whose result is defined bit for bit.
+    pub fn max_ulp(self) -> f64 {
+        self.facts().traits.ulp
+    }
+
+    /// Whether its two operands can be swapped without changing a bit, a NaN's aside.
+    pub fn is_commutative(self) -> bool {
+        self.facts().traits.commutative
+    }
+
     /// The result's dtype for operands of `dtype`, or an error if the op does not take that dtype.
     pub fn result_dtype(self, dtype: DType) -> Result<DType> {
+        let takes_bool = self.facts().traits.takes_bool;
         match self.kind() {
             Kind::Test => Ok(DType::Bool),
-            Kind::Bitwise if dtype.is_float() => {
-                Err(ErrorKind::UnsupportedDType { op: self.name(), dtype, accepted: "integers" }.into())
+            Kind::Bitwise if dtype.is_float() || dtype == DType::Bool && !takes_bool => {
+                let accepted = if takes_bool { "integers and bool" } else { "integers" };
+                Err(ErrorKind::UnsupportedDType { op: self.name(), dtype, accepted }.into())
             }
             _ => Ok(dtype),
         }
     }
 
     pub(crate) fn kind(self) -> Kind {
-        self.facts().kind
+        self.facts().traits.kind
     }
 
     /// About how many additions it is worth on `dtype`. The planner recomputes only what is cheap.
-    pub(crate) fn cost(self, _dtype: DType) -> u32 {
-        if self.kind() == Kind::Float { 16 } else { 1 }
+    pub(crate) fn cost(self, dtype: DType) -> u32 {
+        let cost = self.facts().traits.cost;
+        match self.working_dtype(dtype) {
+            DType::F64 if self.max_ulp() > 0.0 => cost * 3 / 2,
+            working if working != dtype => cost + 2,
+            _ => cost,
+        }
+    }
+
+    /// The dtype in which the expansion is given operands of `dtype`.
+    fn working_dtype(self, dtype: DType) -> DType {
+        match self.kind() {
+            _ if dtype.is_half() && self.facts().traits.takes_halves => dtype,
+            kind if dtype.is_float() || kind == Kind::Float => dtype.compute_float(),
+            Kind::Arithmetic | Kind::Test if dtype == DType::Bool => DType::U8,
+            _ => dtype,
+        }
     }
 
     /// The op as primitives, on any dtype that it takes. `args` are the operands and then the parameters.
@@ -162,15 +183,37 @@ impl ScalarOp {
             return (self.facts().expand)(args);
         }
         let dtype = args[0].dtype();
-        let working = match self.kind() {
-            Kind::Float => dtype.compute_float(),
-            _ if dtype.is_half() => DType::F32,
-            _ if dtype == DType::Bool => DType::U8,
-            _ => dtype,
-        };
-        let args: Vec<_> = args.iter().map(|arg| arg.cast(working)).collect();
-        let result = (self.facts().expand)(&args);
+        let working = self.working_dtype(dtype);
+        let (operands, params) = args.split_at(self.operands().len());
+        if dtype == DType::Bool
+            && working != dtype
+            && let Some(unknown) = operands.iter().position(|operand| operand.constant().is_none())
+        {
+            return self.expand_by_cases(args, unknown);
+        }
+        let operands = operands.iter().map(|operand| operand.cast(working));
+        let params = params.iter().map(|param| param.cast(dtype.compute_float()));
+        let result = (self.facts().expand)(&operands.chain(params).collect::<SmallVec<[_; 3]>>());
         if self.kind() == Kind::Test { result } else { result.cast(dtype) }
+    }
+
+    /// Tries a bool operand both ways. So every op on bools folds to its truth table, and stays in mask registers.
+    fn expand_by_cases<'a>(self, args: &[Val<'a>], index: usize) -> Val<'a> {
+        let mask = args[index];
+        let [yes, no] = [true, false].map(|value| {
+            let mut args = SmallVec::<[_; 3]>::from_slice(args);
+            args[index] = mask.lit(value);
+            self.expand(&args)
+        });
+        if yes.id() == no.id() {
+            yes
+        } else if yes.id() == (!no).id() {
+            mask ^ no
+        } else if yes.constant() == Some(true.into()) {
+            mask | no
+        } else {
+            mask.select(yes, no)
+        }
     }
 }
 

@@ -18,12 +18,14 @@ pub(crate) type CalloutFn = fn(u64, u64) -> u64;
 macro_rules! callouts {
     ($($name:ident($($arg:ident),*) = $single:expr, $double:expr;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub(crate) enum Callout { $($name,)* }
+        pub(crate) enum Callout { $($name,)* DivisionMultiplier, WrappingPow }
 
         impl Callout {
             /// The function for operands and a result of `dtype`.
             pub(crate) fn function(self, dtype: DType) -> CalloutFn {
                 match (self, dtype) {
+                    (Self::DivisionMultiplier, _) => |divisor, _| division_multiplier(divisor),
+                    (Self::WrappingPow, _) => wrapping_pow,
                     $((Self::$name, DType::F32) => |a, b| {
                         let [$($arg,)* ..] = [a, b].map(|bits| f32::from_bits(bits as u32));
                         $single($($arg),*).to_bits().into()
@@ -71,4 +73,19 @@ callouts! {
     Lgamma(x) = pxfm::f_lgammaf, pxfm::f_lgamma;
     Digamma(x) = pxfm::f_digammaf, pxfm::f_digamma;
     I0(x) = pxfm::f_i0f, pxfm::f_i0;
+}
+
+/// The low 64 bits of ceil(2^(64 + l) / divisor), where 2^l is the divisor rounded up to a power of two.
+fn division_multiplier(divisor: u64) -> u64 {
+    let divisor = u128::from(divisor.max(1));
+    ((divisor.next_power_of_two() - divisor) << 64).div_ceil(divisor) as u64
+}
+
+/// `u64::wrapping_pow` takes 32 bits of exponent at a time.
+fn wrapping_pow(base: u64, exponent: u64) -> u64 {
+    let low = base.wrapping_pow(exponent as u32);
+    match (exponent >> 32) as u32 {
+        0 => low,
+        high => low.wrapping_mul(base.wrapping_pow(high).wrapping_pow(1 << 16).wrapping_pow(1 << 16)),
+    }
 }
