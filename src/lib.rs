@@ -13,6 +13,8 @@ mod math;
 
 mod ops;
 
+mod graph;
+
 mod plan;
 
 mod lower;
@@ -22,6 +24,7 @@ mod backend;
 pub use backend::Backend;
 pub use dtype::{Constant, DType, Scalar};
 pub use error::{Error, ErrorKind, Result};
+pub use graph::{Axes, Graph, Index, Lanewise, Layout, MAX_RANK, NodeId, Op, Reduction, ViewOp};
 pub use half::{bf16, f16};
 pub use ops::{BOp, Param, ScalarOp, TOp, UOp};
 pub use prim::Math;
