@@ -1,59 +1,145 @@
 //! The activation functions of neural networks.
+//!
+//! They saturate by clamps, not by rare lanes, since saturated arguments are common. A result so small that it is
+//! nearly subnormal may become zero.
 
-use std::f64::consts::{FRAC_1_SQRT_2, PI};
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, PI};
 
-use super::{erfc, exp, expm1, log1p, tanh};
-use crate::prim::Val;
+use super::{
+    coefficients::{EXP_PIVOT, EXP2_PIVOT, GELU, SOFTPLUS},
+    erfc, exp, expm1,
+    exponential::{exp_of_small, expm1_of_small, reduce},
+    float::{PerPrecision, Whole},
+    log1p, tanh,
+};
+use crate::prim::{Math, Val};
 
-/// `x * gate`, with the limit at minus infinity.
-fn gated<'a>(x: Val<'a>, gate: Val<'a>) -> Val<'a> {
-    x.lit(x.dtype().lowest()).max(x).patch(x.eq(f64::NEG_INFINITY), 0) * gate
+/// An exponential as scale · (pivot + r) / (pivot - r).
+///
+/// That takes half the terms of a polynomial, and the division merges with one that is needed anyway.
+struct Fraction<'a> {
+    scale: Val<'a>,
+    above: Val<'a>,
+    below: Val<'a>,
+}
+
+impl<'a> Fraction<'a> {
+    /// e^-x, where x = -n log 2 + r.
+    fn exp_of_minus(x: Val<'a>, reduce: impl Fn(Val<'a>) -> Val<'a>) -> Self {
+        let whole = Whole::nearest(x, -LOG2_E, x.exponent_bias());
+        let r = reduce(whole.n);
+        let pivot = EXP_PIVOT.at(r * r);
+        Self { scale: whole.as_exponent(), above: pivot - r, below: pivot + r }
+    }
+
+    /// 2^x, with only the accuracy that 1 / (1 + 2^x) needs when measured against 1.
+    fn rough_exp2(x: Val<'a>) -> Self {
+        let whole = Whole::nearest(x, 1.0, x.exponent_bias());
+        let r = x - whole.n;
+        let pivot = EXP2_PIVOT.at(r * r);
+        Self { scale: whole.as_exponent(), above: pivot + r, below: pivot - r }
+    }
+
+    /// 1 / (1 + this).
+    fn logistic(self) -> Val<'a> {
+        self.below / self.scale.mul_add(self.above, self.below)
+    }
+}
+
+/// `x`, raised to where e^-x first overflows. So the sigmoid is still 0, but its product with `x` is not NaN.
+fn above_sigmoid_floor(x: Val) -> Val {
+    x.at_least(-f64::from(x.exponent_bias() + 1) * LN_2)
 }
 
 pub(crate) fn sigmoid(x: Val) -> Val {
-    1.0 / (exp(-x) + 1)
+    if x.math() == Math::Libm {
+        return 1.0 / (exp(-x) + 1);
+    }
+    let x = above_sigmoid_floor(x).at_most(40);
+    Fraction::exp_of_minus(x, |n| if x.is_double() { reduce(x, -n)[1] } else { n.mul_add(LN_2, x) }).logistic()
 }
 
-pub(crate) fn softplus(x: Val) -> Val {
-    x.max(0) + log1p(exp(-x.abs()))
-}
-
-pub(crate) fn log_sigmoid(x: Val) -> Val {
-    -softplus(-x)
-}
-
-pub(crate) fn softsign(x: Val) -> Val {
-    let x = x.lit(1e30).min(x.lit(-1e30).max(x));
-    x / (x.abs() + 1)
+/// x · gate, which is 0 even for an infinite x where the gate is shut.
+fn gated<'a>(x: Val<'a>, gate: Val<'a>) -> Val<'a> {
+    gate.ne(0).select(x, 0) * gate
 }
 
 pub(crate) fn silu(x: Val) -> Val {
-    gated(x, sigmoid(x))
+    if x.math() == Math::Libm { gated(x, sigmoid(x)) } else { above_sigmoid_floor(x) * sigmoid(x) }
 }
 
 pub(crate) fn swish<'a>(x: Val<'a>, alpha: Val<'a>) -> Val<'a> {
     gated(x, sigmoid(alpha * x))
 }
 
-pub(crate) fn mish(x: Val) -> Val {
-    gated(x, tanh(softplus(x)))
-}
-
+/// x Φ(x) = max(x, 0) - a Φ(-a), where a = |x|. The eighth root of Φ(-a) is smooth enough for a short fit.
 pub(crate) fn gelu(x: Val) -> Val {
-    gated(x, erfc(x * -FRAC_1_SQRT_2) * 0.5)
+    if x.math() == Math::Libm {
+        return gated(x, erfc(x * -FRAC_1_SQRT_2) * 0.5);
+    }
+    // Past the fit's range, the second term is under an ULP of 1.
+    let is_near = x.abs().signed_bits().lt(x.lit(PerPrecision(5.4, 8.5)).signed_bits());
+    let a = is_near.select(x.abs(), 0);
+    let root = a.mul_add(GELU.at(a), 1);
+    let fourth = (root * root) * (root * root);
+    (-(a * fourth)).mul_add(fourth.shift_exponent(-1), x.at_least(0))
 }
 
+/// x (1 + tanh u) / 2 = x sigmoid(2u), where u = √(2/π) (x + 0.044715 x³).
 pub(crate) fn gelu_tanh(x: Val) -> Val {
-    let slope = (8.0 / PI).sqrt();
-    gated(x, sigmoid(x * (x * x).mul_add(slope * 0.044715, slope)))
+    let cubic = |x, scale: f64| {
+        let slope = (8.0 / PI).sqrt() * scale;
+        Val::mul_add(x * x, slope * 0.044715, slope) * x
+    };
+    if x.math() == Math::Libm {
+        return gated(x, sigmoid(cubic(x, 1.0)));
+    }
+    // Here the power of two has just overflowed, so the gate is shut.
+    let x = x.at_least(PerPrecision(-10.0610, -21.1600));
+    x * Fraction::rough_exp2(cubic(x, -LOG2_E).max(-60)).logistic()
+}
+
+/// log(1 + e^-a) + addend, for a >= 0. A NaN in `a` counts as infinity.
+///
+/// With t = e^-a, log(1 + t) = 2 atanh(t / (2 + t)).
+pub(super) fn add_softplus_tail<'a>(addend: Val<'a>, a: Val<'a>) -> Val<'a> {
+    if a.math() == Math::Libm {
+        return log1p(exp(-a.min(f64::INFINITY))) + addend;
+    }
+    let a = a.min(f64::from(a.exponent_bias()) * LN_2);
+    let Fraction { scale, above, below } = Fraction::exp_of_minus(a, |n| reduce(a, -n)[1]);
+    let s = scale * above / scale.mul_add(above, below + below);
+    s.mul_add(SOFTPLUS.at(s * s), addend)
+}
+
+pub(crate) fn softplus(x: Val) -> Val {
+    add_softplus_tail(x.at_least(0), x.abs())
+}
+
+pub(crate) fn log_sigmoid(x: Val) -> Val {
+    -softplus(-x)
+}
+
+/// x tanh(softplus x) = x t / (t + 2), where t = e^2x + 2e^x.
+pub(crate) fn mish(x: Val) -> Val {
+    let x = x.at_least(-1000);
+    let e = if x.math() == Math::Libm { exp(x.min(22)) } else { exp_of_small(x.min(22)) };
+    let t = e.mul_add(e, e + e);
+    x * (t / (t + 2))
+}
+
+pub(crate) fn softsign(x: Val) -> Val {
+    let a = x.abs().at_most(1e30);
+    (a / (a + 1)).signed_as(x)
 }
 
 pub(crate) fn elu<'a>(x: Val<'a>, alpha: Val<'a>) -> Val<'a> {
-    x.gt(0).select(x, alpha * expm1(x))
+    let below = if x.math() == Math::Libm { expm1(x) } else { expm1_of_small(x) };
+    x.gt(0).select(x, alpha * below)
 }
 
 pub(crate) fn celu<'a>(x: Val<'a>, alpha: Val<'a>) -> Val<'a> {
-    x.gt(0).select(x, alpha * expm1(x / alpha))
+    x.gt(0).select(x, alpha * expm1(x.at_most(0) / alpha))
 }
 
 pub(crate) fn selu<'a>(x: Val<'a>, alpha: Val<'a>, gamma: Val<'a>) -> Val<'a> {
@@ -69,11 +155,11 @@ pub(crate) fn affine<'a>(x: Val<'a>, alpha: Val<'a>, beta: Val<'a>) -> Val<'a> {
 }
 
 pub(crate) fn hardsigmoid<'a>(x: Val<'a>, alpha: Val<'a>, beta: Val<'a>) -> Val<'a> {
-    x.lit(1).min(x.lit(0).max(affine(x, alpha, beta)))
+    affine(x, alpha, beta).at_least(0).at_most(1)
 }
 
 pub(crate) fn hardswish(x: Val) -> Val {
-    let x = x.lit(-3).max(x);
+    let x = x.at_least(-3);
     x * ((x + 3) * (1.0 / 6.0)).min(1)
 }
 

@@ -2,12 +2,8 @@
 
 use std::f64::consts::{LN_2, LOG2_E, PI};
 
-use super::{exp, exp2, log, log1p, sin};
-use crate::prim::Val;
-
-pub(crate) fn rsqrt(x: Val) -> Val {
-    1.0 / x.sqrt()
-}
+use super::{activation::add_softplus_tail, exp2, float::Whole, log, log1p};
+use crate::prim::{Callout, Val};
 
 pub(crate) fn deg2rad(x: Val) -> Val {
     x * (PI / 180.0)
@@ -21,32 +17,40 @@ pub(crate) fn angle(x: Val) -> Val {
     x.patch(x.ge(0), 0).patch(x.lt(0), PI)
 }
 
-pub(crate) fn sinc(x: Val) -> Val {
-    let n = x.round_even();
-    let y = sin((x - n) * PI) / x * (1.0 / PI);
-    y.patch((n * 0.5).ne((n * 0.5).floor()), -y).patch(x.abs().lt(1e-10), 1).patch(x.abs().eq(f64::INFINITY), 0)
-}
-
+/// log(x / (1 - x)) = ±log(1 + |2x - 1| / min(x, 1 - x)), which does not cancel near ½.
 pub(crate) fn logit(x: Val) -> Val {
-    let y = log1p(x.mul_add(2, -1).abs() / x.min(1.0 - x));
-    y.patch(x.lt(0.5), -y).patch(x.lt(1e-20), log(x))
+    let centred = x.mul_add(2, -1);
+    let y = log1p(centred.abs() / x.min(1.0 - x)).signed_as(centred);
+    y.patch_callout(x.abs().lt(1e-30), Callout::Log, &[x])
 }
 
+/// The larger, or NaN if either is.
+fn larger<'a>(a: Val<'a>, b: Val<'a>) -> Val<'a> {
+    a.max(b).patch(a.is_nan(), a)
+}
+
+/// log(e^a + e^b) = max(a, b) + log(1 + e^-|a - b|).
 pub(crate) fn logaddexp<'a>(a: Val<'a>, b: Val<'a>) -> Val<'a> {
-    (a.max(b) + log1p(exp(-(a - b).abs()))).patch(a.eq(b), a + LN_2)
+    add_softplus_tail(larger(a, b), (a - b).abs())
 }
 
 pub(crate) fn logaddexp2<'a>(a: Val<'a>, b: Val<'a>) -> Val<'a> {
-    log1p(exp2(-(a - b).abs())).mul_add(LOG2_E, a.max(b)).patch(a.eq(b), a + 1)
+    add_softplus_tail(a.lit(0), (a - b).abs() * LN_2).mul_add(LOG2_E, larger(a, b))
 }
 
 pub(crate) fn xlogy<'a>(a: Val<'a>, b: Val<'a>) -> Val<'a> {
     (a * log(b)).patch(a.eq(0) & b.eq(b), 0)
 }
 
+/// a · 2^b. Where 2^b alone might leave the range, two whole thirds of b go into `a` first.
 pub(crate) fn ldexp<'a>(a: Val<'a>, b: Val<'a>) -> Val<'a> {
-    let third = (b * (1.0 / 3.0)).trunc().patch(b.abs().eq(f64::INFINITY), 0);
-    a * exp2(third) * exp2(third) * exp2(third.mul_add(-2, b))
+    let bias = b.exponent_bias();
+    // This takes the least float past the greatest, and each third of it is in range.
+    let bounded = b.min(3 * bias - 9).max(9 - 3 * bias);
+    let third = Whole::nearest(bounded, 1.0 / 3.0, bias);
+    let rest = third.n.mul_add(-2, bounded).patch(b.abs().eq(f64::INFINITY), b);
+    let rare = b.abs().gt(bias - 30);
+    a.patch_rare(rare, a * third.as_exponent() * third.as_exponent()) * exp2(b.patch_rare(rare, rest))
 }
 
 pub(crate) fn lerp<'a>(a: Val<'a>, b: Val<'a>, t: Val<'a>) -> Val<'a> {
@@ -54,5 +58,5 @@ pub(crate) fn lerp<'a>(a: Val<'a>, b: Val<'a>, t: Val<'a>) -> Val<'a> {
 }
 
 pub(crate) fn midpoint<'a>(a: Val<'a>, b: Val<'a>) -> Val<'a> {
-    a.mul_add(0.5, b * 0.5)
+    ((a + b) * 0.5).patch_rare((a + b).abs().eq(f64::INFINITY), a.mul_add(0.5, b * 0.5))
 }

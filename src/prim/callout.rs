@@ -59,15 +59,15 @@ callouts! {
     Cosh(x) = libm::coshf, libm::cosh;
     Tanh(x) = libm::tanhf, libm::tanh;
     Asinh(x) = libm::asinhf, libm::asinh;
-    Acosh(x) = libm::acoshf, libm::acosh;
     Atanh(x) = libm::atanhf, libm::atanh;
     Erf(x) = libm::erff, libm::erf;
     Erfc(x) = libm::erfcf, libm::erfc;
     Atan2(a, b) = libm::atan2f, libm::atan2;
     Hypot(a, b) = libm::hypotf, libm::hypot;
     Fmod(a, b) = libm::fmodf, libm::fmod;
-    // libm lacks these, or loses digits: `pow` near base 1 and the gamma functions near their roots and poles.
+    // libm lacks these or gets them wrong: `pow` near base 1, `acosh` below -1, `lgamma` near its negative roots.
     Pow(a, b) = pxfm::f_powf, pxfm::f_pow;
+    Acosh(x) = pxfm::f_acoshf, pxfm::f_acosh;
     Erfinv(x) = pxfm::f_erfinvf, pxfm::f_erfinv;
     Gamma(x) = pxfm::f_tgammaf, pxfm::f_tgamma;
     Lgamma(x) = pxfm::f_lgammaf, pxfm::f_lgamma;
