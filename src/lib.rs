@@ -24,7 +24,7 @@ mod backend;
 pub use backend::Backend;
 pub use dtype::{Constant, DType, Scalar};
 pub use error::{Error, ErrorKind, Result};
-pub use graph::{Axes, Graph, Index, Lanewise, Layout, MAX_RANK, NodeId, Op, Reduction, ViewOp};
+pub use graph::{Attribute, Axes, Graph, Index, Lanewise, Layout, MAX_RANK, NodeId, Op, Reduction, ViewOp};
 pub use half::{bf16, f16};
 pub use ops::{BOp, Param, ScalarOp, TOp, UOp};
 pub use prim::Math;

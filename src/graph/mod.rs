@@ -4,6 +4,7 @@
 mod axes;
 mod fold;
 mod layout;
+mod onnx;
 mod op;
 mod print;
 mod shape;
@@ -15,6 +16,7 @@ pub use axes::Axes;
 pub(crate) use axes::{AxisSet, resolve_axis};
 pub use layout::{Layout, MAX_RANK};
 pub(crate) use layout::{Shape, Strides, check_shape};
+pub use onnx::Attribute;
 pub use op::{Lanewise, Op, Reduction};
 pub(crate) use shape::broadcast_shapes;
 pub use view::{Index, ViewOp};

@@ -196,7 +196,7 @@ fn exactly<const N: usize>(op: &'static str, args: &[DType]) -> Result<[DType; N
     check_count(op, N, args).map(|()| std::array::from_fn(|index| args[index]))
 }
 
-fn shared(op: &'static str, args: &[DType]) -> Result<DType> {
+pub(super) fn shared(op: &'static str, args: &[DType]) -> Result<DType> {
     let &left = args.first().ok_or_else(|| Error::argument(op, "it needs at least one operand"))?;
     match args.iter().find(|&&right| right != left) {
         Some(&right) => Err(ErrorKind::MixedDTypes { op, left, right }.into()),
