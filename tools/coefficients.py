@@ -115,6 +115,15 @@ CONSTANTS = [
 
 APPROXIMATIONS = [
     Approximation("EXP", "e^x", mp.exp, (-HALF_LN_2, HALF_LN_2), Size(6), Size(12), at_zero=1),
+    Approximation(
+        "POW_EXP",
+        "e^x, so closely that whole powers such as 10⁵ come out exact",
+        mp.exp,
+        (-HALF_LN_2, HALF_LN_2),
+        Size(7),
+        Size(12),
+        at_zero=1,
+    ),
     Approximation("EXP2", "2^x", lambda x: 2**x, (-0.5, 0.5), Size(6), Size(12), at_zero=1),
     Approximation(
         "EXPM1",
@@ -150,8 +159,8 @@ APPROXIMATIONS = [
         lambda z: mp.sqrt(z) * mp.coth(mp.sqrt(z) / 2),
         (0, HALF_LN_2**2),
         Size(3),
-        Size(5),
-        lambda z: mp.sqrt(z) / 2,
+        Size(6),
+        at_zero=2,
     ),
     Approximation(
         "EXP2_PIVOT",
@@ -243,7 +252,7 @@ APPROXIMATIONS = [
         (0, 6),
         Size(10, up_to=4),
         Size(11, 11),
-        lambda x: x * mp.erfc(x) ** 0.75 / mp.erf(x),
+        lambda x: x * mp.erfc(x) ** 0.75 / mp.erf(x) * max(1, x - 2),  # stricter where it must round to 1
     ),
     Approximation(
         "GELU",
@@ -319,11 +328,15 @@ def approximation_item(wanted: Approximation) -> str:
         if size:
             low, high = mp.mpf(wanted.interval[0]), mp.mpf(size.up_to or wanted.interval[1])
             result = fit(wanted.target, weight, (low, high), (size.above, size.below), BITS[dtype], wanted.at_zero)
-            lines.append(f"/// - `{dtype}`: {float(low):.4g} to {float(high):.4g}, error {result.error * 2 ** BITS[dtype]:.2f}")
+            lines.append(
+                f"/// - `{dtype}`: {float(low):.4g} to {float(high):.4g}, error {result.error * 2 ** BITS[dtype]:.2f}"
+            )
             above[dtype] = result.numerator
             if size.below > 1:
                 below[dtype] = result.denominator
-    value = f"Ratio = Ratio {{ above: {series(above)}, below: {series(below)} }}" if below else f"Series = {series(above)}"
+    value = (
+        f"Ratio = Ratio {{ above: {series(above)}, below: {series(below)} }}" if below else f"Series = {series(above)}"
+    )
     return "\n".join([*lines, f"pub(super) const {wanted.name}: {value};\n"])
 
 

@@ -6,30 +6,37 @@
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, PI};
 
 use super::{
-    coefficients::{EXP_PIVOT, EXP2_PIVOT, GELU, SOFTPLUS},
+    coefficients::{EXP_PIVOT, EXP2_PIVOT, GELU, LN_2_PARTS, SOFTPLUS},
     erfc, exp, expm1,
-    exponential::{exp_of_small, expm1_of_small, reduce},
+    exponential::exp_of_small,
     float::{PerPrecision, Whole},
     log1p, tanh,
 };
 use crate::prim::{Math, Val};
 
-/// An exponential as scale · (pivot + r) / (pivot - r).
+/// An exponential as scale · above / below, from e^r = (Q + r) / (Q - r) with Q even in r.
 ///
 /// That takes half the terms of a polynomial, and the division merges with one that is needed anyway.
 struct Fraction<'a> {
     scale: Val<'a>,
     above: Val<'a>,
     below: Val<'a>,
+    /// ±(above - below), exactly, with the sign that the argument has near zero.
+    gap: Val<'a>,
 }
 
 impl<'a> Fraction<'a> {
-    /// e^-x, where x = -n log 2 + r.
-    fn exp_of_minus(x: Val<'a>, reduce: impl Fn(Val<'a>) -> Val<'a>) -> Self {
-        let whole = Whole::nearest(x, -LOG2_E, x.exponent_bias());
-        let r = reduce(whole.n);
+    /// e^(sign · x). One part of log 2 is enough for an `f32`: that costs up to 3 ULP, far out in the tail.
+    fn exp(sign: f64, x: Val<'a>) -> Self {
+        let whole = Whole::nearest(x, sign * LOG2_E, x.exponent_bias());
+        let r = if x.is_double() {
+            LN_2_PARTS.first::<2>(x).into_iter().fold(x, |rest, part| whole.n.mul_add(part * -sign, rest))
+        } else {
+            whole.n.mul_add(-sign * LN_2, x)
+        };
         let pivot = EXP_PIVOT.at(r * r);
-        Self { scale: whole.as_exponent(), above: pivot - r, below: pivot + r }
+        let [above, below] = if sign > 0.0 { [pivot + r, pivot - r] } else { [pivot - r, pivot + r] };
+        Self { scale: whole.as_exponent(), above, below, gap: r + r }
     }
 
     /// 2^x, with only the accuracy that 1 / (1 + 2^x) needs when measured against 1.
@@ -37,7 +44,7 @@ impl<'a> Fraction<'a> {
         let whole = Whole::nearest(x, 1.0, x.exponent_bias());
         let r = x - whole.n;
         let pivot = EXP2_PIVOT.at(r * r);
-        Self { scale: whole.as_exponent(), above: pivot + r, below: pivot - r }
+        Self { scale: whole.as_exponent(), above: pivot + r, below: pivot - r, gap: r + r }
     }
 
     /// 1 / (1 + this).
@@ -55,8 +62,7 @@ pub(crate) fn sigmoid(x: Val) -> Val {
     if x.math() == Math::Libm {
         return 1.0 / (exp(-x) + 1);
     }
-    let x = above_sigmoid_floor(x).at_most(40);
-    Fraction::exp_of_minus(x, |n| if x.is_double() { reduce(x, -n)[1] } else { n.mul_add(LN_2, x) }).logistic()
+    Fraction::exp(-1.0, above_sigmoid_floor(x).at_most(40)).logistic()
 }
 
 /// x · gate, which is 0 even for an infinite x where the gate is shut.
@@ -107,7 +113,7 @@ pub(super) fn add_softplus_tail<'a>(addend: Val<'a>, a: Val<'a>) -> Val<'a> {
         return log1p(exp(-a.min(f64::INFINITY))) + addend;
     }
     let a = a.min(f64::from(a.exponent_bias()) * LN_2);
-    let Fraction { scale, above, below } = Fraction::exp_of_minus(a, |n| reduce(a, -n)[1]);
+    let Fraction { scale, above, below, .. } = Fraction::exp(-1.0, a);
     let s = scale * above / scale.mul_add(above, below + below);
     s.mul_add(SOFTPLUS.at(s * s), addend)
 }
@@ -134,8 +140,9 @@ pub(crate) fn softsign(x: Val) -> Val {
 }
 
 pub(crate) fn elu<'a>(x: Val<'a>, alpha: Val<'a>) -> Val<'a> {
-    let below = if x.math() == Math::Libm { expm1(x) } else { expm1_of_small(x) };
-    x.gt(0).select(x, alpha * below)
+    let Fraction { scale, below, gap, .. } = Fraction::exp(1.0, x.at_least(-40));
+    let expm1 = if x.math() == Math::Libm { expm1(x) } else { scale.mul_add(gap / below, scale - 1) };
+    x.gt(0).select(x, alpha * expm1)
 }
 
 pub(crate) fn celu<'a>(x: Val<'a>, alpha: Val<'a>) -> Val<'a> {

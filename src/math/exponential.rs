@@ -83,20 +83,18 @@ pub(super) fn exp_of_small(x: Val) -> Val {
     scale.times_small(&EXP, r)
 }
 
-/// e^x - 1 = 2^n (e^r - 1) + (2^n - 1), for x up to 88. Zero loses its sign.
-pub(super) fn expm1_of_small(x: Val) -> Val {
-    let x = x.at_least(-40);
-    let whole = Whole::nearest(x, LOG2_E, x.exponent_bias());
-    let (scale, [exact, r]) = (whole.as_exponent(), reduce(x, whole.n));
-    if x.is_double() {
+/// e^x - 1 = 2^n (e^r - 1) + (2^n - 1).
+pub(super) fn expm1(x: Val) -> Val {
+    let bounded = x.at_least(-40);
+    let whole = Whole::nearest(bounded, LOG2_E, x.exponent_bias());
+    let (scale, [exact, r]) = (whole.as_exponent(), reduce(bounded, whole.n));
+    let y = if x.is_double() {
         // The leading terms cancel, so they meet before anything is rounded.
         let [_, low] = LN_2_PARTS.first(x);
         scale.mul_add((r * r).mul_add(EXPM1.at(r), whole.n * -low), scale.mul_add(exact, scale - 1))
     } else {
         scale.mul_add((r * r).mul_add(EXPM1.at(r), r), scale - 1)
-    }
-}
-
-pub(super) fn expm1(x: Val) -> Val {
-    expm1_of_small(x).signed_as(x).patch_callout(x.gt(PerPrecision(88.0, 709.0)), Callout::Expm1, &[x])
+    };
+    // The sum loses the sign of -0.
+    (y | x & -0.0).patch_callout(x.gt(PerPrecision(88.0, 709.0)), Callout::Expm1, &[x])
 }

@@ -17,16 +17,11 @@ fn reduce<'a>(x: Val<'a>, n: Val<'a>, step: f64) -> Val<'a> {
 }
 
 /// sin r, for |r| <= π/2.
+///
+/// The leading coefficient joins last. That saves the rounding that would take the result past 1.
 fn sin_of_reduced(r: Val) -> Val {
-    let z = r * r;
-    if r.is_double() {
-        // The leading coefficient joins last, which saves the rounding that counts most near π/2.
-        let [leading] = SIN.first(r);
-        r.mul_add(z.mul_add(leading, z * z * SIN.rest_at(z)), r)
-    } else {
-        // Adding zero makes the cube of -0 positive, so that the result is -0.
-        r.mul_add(z, 0).mul_add(SIN.at(z), r)
-    }
+    let (z, [leading]) = (r * r, SIN.first(r));
+    r.mul_add(z.mul_add(leading, z * z * SIN.rest_at(z)), r)
 }
 
 /// sin x = (-1)^n sin r, where x = nπ + r.
