@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, TypeAlias
 
-import mpmath
+import mpmath  # type: ignore[import-untyped]
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import linprog
+from scipy.optimize import linprog  # type: ignore[import-untyped, unused-ignore]
 
 DIGITS = 80
 POINTS = 300
@@ -94,10 +94,10 @@ def fit(
 
     def polynomial(below: bool) -> Decimals:
         parts = (powers[n] * value for (n, side), value in zip(unknowns, values, strict=True) if side == below)
-        return sum(parts, powers[0] * int(below))
+        return np.asarray(sum(parts, powers[0] * int(below)))
 
     def residual() -> Decimals:
-        return weights * (wanted - polynomial(False) / polynomial(True))
+        return np.asarray(weights * (wanted - polynomial(False) / polynomial(True)))
 
     # P - target * Q is linear in the coefficients. Dividing it by the last Q makes it the true error in the limit.
     for _ in range(3 if terms[1] == 1 else 12):

@@ -35,7 +35,7 @@ pub(super) fn erfinv(x: Val) -> Val {
 }
 
 /// log √(2π) - ½.
-const STIRLING_CONSTANT: f64 = 0.418_938_533_204_672_74;
+const STIRLING_CONSTANT: f64 = 0.418_938_533_204_672_7;
 
 /// Below 8, lgamma(1 + u) = u (u - 1) R(u), and lgamma x = lgamma(1 + x) - log x. From there on, Stirling's series.
 pub(super) fn lgamma(x: Val) -> Val {
