@@ -21,10 +21,14 @@ mod lower;
 
 mod backend;
 
+mod runtime;
+
 pub use backend::Backend;
 pub use dtype::{Constant, DType, Scalar};
 pub use error::{Error, ErrorKind, Result};
 pub use graph::{Attribute, Axes, Graph, Index, Lanewise, Layout, MAX_RANK, NodeId, Op, Reduction, ViewOp};
 pub use half::{bf16, f16};
 pub use ops::{BOp, Param, ScalarOp, TOp, UOp};
+pub use plan::Input;
 pub use prim::Math;
+pub use runtime::{Buffer, BufferMut, CacheStats, Call, Engine, EngineBuilder, Explanation, Kernel, View, ViewMut};

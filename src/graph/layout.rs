@@ -1,6 +1,6 @@
 //! Where the elements of a tensor lie in a buffer.
 
-use std::fmt;
+use std::{borrow::Cow, fmt};
 
 use smallvec::SmallVec;
 
@@ -211,5 +211,17 @@ impl fmt::Display for Layout {
             write!(f, " by {:?}", self.strides)?;
         }
         if self.offset > 0 { write!(f, " from {}", self.offset) } else { Ok(()) }
+    }
+}
+
+impl From<Layout> for Cow<'_, Layout> {
+    fn from(layout: Layout) -> Self {
+        Cow::Owned(layout)
+    }
+}
+
+impl<'a> From<&'a Layout> for Cow<'a, Layout> {
+    fn from(layout: &'a Layout) -> Self {
+        Cow::Borrowed(layout)
     }
 }

@@ -1,0 +1,138 @@
+//! One fused loop nest with its operands and tiles: a group of nodes, made ready to compile and run.
+
+use std::fmt;
+
+use rustc_hash::FxHashMap;
+
+use super::{
+    Memory, across,
+    body::{Action, Body},
+    flow::{Direction, Flow, Kind},
+    fuse::{Boundary, Group, Source},
+    nest::BLOCK,
+    space::MapId,
+    tiling::{Access, Stream, Sweep, Tiling},
+};
+use crate::prim::Level;
+
+/// A kernel that moves more bytes than this would only push its own results out of the last-level cache.
+const STREAMING_BYTES: usize = 32 << 20;
+
+#[derive(Debug)]
+pub(crate) struct LoopNest {
+    pub streams: Vec<Stream>,
+    pub sweeps: Vec<Sweep>,
+    pub tiling: Tiling,
+    /// `None` for elementwise work.
+    pub direction: Option<Direction>,
+    /// Its results should bypass the caches wherever they are aligned for it.
+    pub wants_streaming: bool,
+    /// A measure of its run time: a cycle is about a hundred.
+    pub work: usize,
+    boundary: Boundary,
+}
+
+impl LoopNest {
+    pub(super) fn new(flow: &Flow, group: &Group) -> Self {
+        let (mut body, mut streams) = gather(flow, group);
+        let direction = group.row.map(|row| row.direction);
+        // Rows and columns change places when the lanes run across.
+        let across_level = |stream: &Stream| match (group.space.reduced, &stream.access) {
+            (Some(axis), Some(access)) if access.strides[axis] != 0 => Level::Element,
+            (_, Some(access)) if access.strides.iter().any(|&stride| stride != 0) => Level::Row,
+            _ => Level::Uniform,
+        };
+        body.operands = streams.iter().map(|stream| (stream.dtype, across_level(stream))).collect();
+
+        let mut tiling = Tiling::new(&group.space.sizes, group.space.reduced.zip(direction), &mut streams);
+        let count = group.space.count();
+        let bytes: usize = streams.iter().filter(|stream| stream.varies[1]).map(|stream| stream.dtype.size()).sum();
+        let arithmetic: usize = body.terms.iter().map(|term| body.cost(term) as usize * term.dtype.size()).sum();
+
+        let mut sweeps = if direction == Some(Direction::Across) {
+            across::sweeps(&body, &mut streams)
+        } else {
+            let rounds = body
+                .terms
+                .iter()
+                .any(|term| matches!(term.action, Action::Reduce(reduction) if reduction.rounds(term.dtype)));
+            body.blocked = rounds && tiling.extent()[1] > BLOCK;
+            vec![Sweep { body, streams: (0..streams.len()).collect(), once: false }]
+        };
+        for sweep in &mut sweeps {
+            sweep.body.operands =
+                sweep.streams.iter().map(|&stream| (streams[stream].dtype, streams[stream].level())).collect();
+        }
+        tiling.cut(direction, &mut streams);
+
+        let mut results = streams.iter().filter(|stream| stream.is_written && stream.varies[1]).peekable();
+        let can_stream =
+            results.peek().is_some() && results.all(|stream| stream.tile.is_none() && stream.fill.is_none());
+        let wants_streaming = can_stream && sweeps.len() == 1 && count.saturating_mul(bytes) > STREAMING_BYTES;
+        let work = count.saturating_mul(arithmetic + 4 * bytes);
+        Self { streams, sweeps, tiling, direction, wants_streaming, work, boundary: group.boundary }
+    }
+}
+
+/// The group's nodes as terms, and the memory that they read and write as streams.
+fn gather(flow: &Flow, group: &Group) -> (Body, Vec<Stream>) {
+    let (mut body, mut streams) = (Body::default(), Vec::new());
+    let access = |memory: Memory, start: usize, map: MapId| {
+        let map = group.space.map(map);
+        Access { memory, offset: start + map.offset, strides: map.strides.clone() }
+    };
+    let mut terms: FxHashMap<(usize, MapId), usize> = FxHashMap::default();
+    for member in group.members.iter().rev() {
+        let node = &flow.nodes[member.node];
+        let term = match member.source {
+            Source::Load(memory, start) => {
+                streams.push(Stream::new(node.dtype, access(memory, start, member.map), false));
+                body.push(Action::Load(streams.len() - 1), [], node.dtype)
+            }
+            Source::Compute(below) => {
+                let args = node.args.iter().map(|&arg| terms[&(arg, below)]);
+                match node.kind {
+                    Kind::View(_) => terms[&(node.args[0], below)],
+                    Kind::Literal(value) => body.push(Action::Constant(value), [], node.dtype),
+                    Kind::Lanewise(op) => body.push(Action::Lanewise(op), args, node.dtype),
+                    Kind::Reduce { reduction, .. } => body.push(Action::Reduce(reduction), args, node.dtype),
+                    Kind::Source(_) | Kind::Assemble(_) | Kind::Routine(..) => unreachable!("these are only loaded"),
+                }
+            }
+        };
+        terms.insert((member.node, member.map), term);
+    }
+    for write in group.writes.iter().rev() {
+        body.stores.push((streams.len(), terms[&(write.node, write.map)]));
+        streams.push(Stream::new(flow.nodes[write.node].dtype, access(write.memory, 0, write.place), true));
+    }
+    (body, streams)
+}
+
+impl fmt::Display for LoopNest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let form = match self.direction {
+            None if self.tiling.is_flat => "elementwise, with short rows laid end to end",
+            None => "elementwise",
+            Some(Direction::Along) => "reducing along each row",
+            Some(Direction::Across) => "reducing down each column",
+        };
+        writeln!(f, "{:?}, {form}, in tiles of {:?}", self.tiling.sizes, self.tiling.tile)?;
+        writeln!(f, "  its result is stored because {}", self.boundary)?;
+        for sweep in &self.sweeps {
+            writeln!(f, "  {}:", if sweep.once { "for each column" } else { "for each row and column" })?;
+            for (operand, &stream) in sweep.streams.iter().enumerate() {
+                let Stream { dtype, access, tile, .. } = &self.streams[stream];
+                match access {
+                    None => writeln!(f, "    ${operand}: {dtype} is scratch {stream}")?,
+                    Some(Access { memory, offset, strides }) => {
+                        let staged = if tile.is_some() { ", staged" } else { "" };
+                        writeln!(f, "    ${operand}: {dtype} is {memory} from {offset} by {strides:?}{staged}")?;
+                    }
+                }
+            }
+            write!(f, "{}", sweep.body)?;
+        }
+        Ok(())
+    }
+}

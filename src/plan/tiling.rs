@@ -1,0 +1,259 @@
+//! Orders a kernel's axes and cuts them into tiles.
+//!
+//! Generated code runs on one tile of rows and columns, and needs each operand contiguous or constant along a row.
+//! An operand that is neither is staged: copied to or from a dense tile that stays in the cache.
+
+use std::cmp::Reverse;
+
+use super::{Memory, body::Body, flow::Direction};
+use crate::{
+    dtype::{Constant, DType},
+    graph::{Shape, Strides},
+    prim::Level,
+};
+
+/// The elements of a tile that stages nothing. Neighbouring ones are run as one, so this only divides work.
+const DIRECT_TILE: usize = 4096;
+
+/// The bytes of staged tiles, which share the first-level cache with the data that streams through it.
+const STAGED_BYTES: usize = 16 << 10;
+
+/// Rows shorter than this are laid end to end, whatever has to be staged for it.
+const SHORT_ROW: usize = 16;
+
+/// Rows shorter than this are laid end to end if only repeated rows have to be staged, which happens once.
+const MEDIUM_ROW: usize = 128;
+
+/// Tiles start a multiple of this many elements apart, so that each is as aligned as the first.
+const ALIGNMENT: usize = 64;
+
+/// An operand's elements in memory.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Access {
+    pub memory: Memory,
+    pub offset: usize,
+    /// In elements, one for each axis of the kernel.
+    pub strides: Strides,
+}
+
+impl Access {
+    /// The strides of the last two axes: between rows, and between columns.
+    pub(crate) fn steps(&self) -> [isize; 2] {
+        *self.strides.last_chunk().expect("a tiled kernel has rows and columns")
+    }
+}
+
+/// A tile's place in the workspace.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Tile {
+    pub offset: usize,
+    /// The elements between rows: 0 if they are all the same.
+    pub pitch: usize,
+}
+
+/// One operand of a kernel.
+#[derive(Clone, Debug)]
+pub(crate) struct Stream {
+    pub dtype: DType,
+    /// `None` for scratch.
+    pub access: Option<Access>,
+    pub is_written: bool,
+    /// Whether its tile has different rows, and different columns.
+    pub varies: [bool; 2],
+    pub tile: Option<Tile>,
+    /// The value that it starts each tile with, if it is a running total.
+    pub fill: Option<Constant>,
+}
+
+impl Stream {
+    pub(super) fn new(dtype: DType, access: Access, is_written: bool) -> Self {
+        Self { dtype, access: Some(access), is_written, varies: [true; 2], tile: None, fill: None }
+    }
+
+    pub(super) fn scratch(dtype: DType, has_rows: bool) -> Self {
+        Self { dtype, access: None, is_written: true, varies: [has_rows, true], tile: None, fill: None }
+    }
+
+    /// The rows and columns that it has of a tile of this size.
+    pub(crate) fn part_of(&self, size: [usize; 2]) -> [usize; 2] {
+        [0, 1].map(|axis| if self.varies[axis] { size[axis] } else { 1 })
+    }
+
+    pub(super) fn level(&self) -> Level {
+        match self.varies {
+            [_, true] => Level::Element,
+            [true, false] => Level::Row,
+            [false, false] => Level::Uniform,
+        }
+    }
+}
+
+/// One run of compiled code over a tile.
+#[derive(Debug)]
+pub(crate) struct Sweep {
+    pub body: Body,
+    /// The stream behind each operand of the body.
+    pub streams: Vec<usize>,
+    /// It runs on one row, not on each.
+    pub once: bool,
+}
+
+impl Sweep {
+    /// The body's operand for a stream.
+    pub(super) fn operand(&mut self, stream: usize) -> usize {
+        self.streams.iter().position(|&known| known == stream).unwrap_or_else(|| {
+            self.streams.push(stream);
+            self.streams.len() - 1
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Tiling {
+    /// The outer axes, then rows, then columns.
+    pub sizes: Shape,
+    /// The rows and columns of a whole tile.
+    pub tile: [usize; 2],
+    /// A tile's rows lie end to end, and run as one long row.
+    pub is_flat: bool,
+    /// The bytes of all the tiles in the workspace.
+    pub workspace: usize,
+}
+
+fn accesses(streams: &[Stream]) -> impl Iterator<Item = &Access> + Clone {
+    streams.iter().filter_map(|stream| stream.access.as_ref())
+}
+
+impl Tiling {
+    /// Chooses the axes, and rewrites each stream's strides to match. `reduced` is an axis of `sizes`.
+    pub(super) fn new(sizes: &[usize], reduced: Option<(usize, Direction)>, streams: &mut [Stream]) -> Self {
+        let mut sizes = Shape::from(sizes);
+        let mut free = merge_axes(&mut sizes, reduced.map(|(axis, _)| axis), streams);
+        let [rows, columns] = match reduced {
+            Some((axis, Direction::Along)) => [take_rows(&mut free, &sizes, Some(axis), streams), Some(axis)],
+            Some((axis, Direction::Across)) => [Some(axis), take_columns(&mut free, &sizes, true, streams)],
+            None => {
+                let columns = take_columns(&mut free, &sizes, false, streams);
+                [take_rows(&mut free, &sizes, columns, streams), columns]
+            }
+        };
+        let order = || free.iter().map(|&axis| Some(axis)).chain([rows, columns]);
+        let sizes: Shape = order().map(|axis| axis.map_or(1, |axis| sizes[axis])).collect();
+        for access in streams.iter_mut().filter_map(|stream| stream.access.as_mut()) {
+            access.strides = order().map(|axis| axis.map_or(0, |axis| access.strides[axis])).collect();
+            if columns.is_none() {
+                *access.strides.last_mut().expect("there are columns") = 1;
+            }
+        }
+
+        let &[rows, columns] = sizes.last_chunk().expect("there are rows and columns");
+        let lines_up = |access: &Access| access.steps() == [columns as isize, 1] || access.steps()[0] == 0;
+        let is_medium = columns < MEDIUM_ROW && rows >= 32 && accesses(streams).all(lines_up);
+        let is_flat = reduced.is_none() && rows > 1 && (columns < SHORT_ROW || is_medium);
+        for stream in streams {
+            let [row, column] = stream.access.as_ref().expect("scratch is added later").steps().map(|step| step != 0);
+            stream.varies = if is_flat { [row || column; 2] } else { [row, column] };
+        }
+        Self { sizes, tile: [rows, columns], is_flat, workspace: 0 }
+    }
+
+    /// The rows and columns of the whole.
+    pub(crate) fn extent(&self) -> [usize; 2] {
+        *self.sizes.last_chunk().expect("there are rows and columns")
+    }
+
+    fn is_staged(&self, stream: &Stream) -> bool {
+        let Some(access) = &stream.access else { return true };
+        let steps = access.steps();
+        let is_direct = if self.is_flat {
+            [[0, 0], [self.extent()[1] as isize, 1]].contains(&steps)
+        } else {
+            matches!(steps[1], 0 | 1)
+        };
+        !is_direct || access.memory == Memory::Positions
+    }
+
+    /// Chooses the size of a tile, and a place in the workspace for each stream that needs one.
+    pub(super) fn cut(&mut self, direction: Option<Direction>, streams: &mut [Stream]) {
+        let [rows, columns] = self.extent();
+        let staged = || streams.iter().filter(|stream| self.is_staged(stream));
+        let bytes: usize = staged()
+            .filter(|stream| stream.varies[1] && (stream.varies[0] || direction.is_none()))
+            .map(|stream| stream.dtype.size())
+            .sum();
+        let room = STAGED_BYTES.checked_div(bytes).unwrap_or(DIRECT_TILE).min(DIRECT_TILE);
+        let is_transposed =
+            |access: &Access| (1..access.steps()[1].unsigned_abs()).contains(&access.steps()[0].unsigned_abs());
+        // Enough rows that a transposed operand is read in whole cache lines.
+        let least_rows = if staged().filter_map(|stream| stream.access.as_ref()).any(is_transposed) { 32 } else { 1 };
+        let aligned = |count: usize| (count / ALIGNMENT).max(1) * ALIGNMENT;
+        let tile = match direction {
+            Some(Direction::Along) => [(room / columns).max(least_rows.min(1 + (64 << 10) / columns)), columns],
+            Some(Direction::Across) => [rows, if bytes == 0 { 2048 } else { aligned(room / rows) }],
+            None if self.is_flat => [
+                if columns < SHORT_ROW { aligned(room / columns) } else { (room / columns).max(16) / 16 * 16 },
+                columns,
+            ],
+            None => {
+                let width = aligned(room / least_rows.min(rows)).min(columns);
+                [(room / width).max(least_rows), width]
+            }
+        };
+        self.tile = [tile[0].min(rows), tile[1].min(columns)];
+
+        for stream in streams {
+            if self.is_staged(stream) {
+                let size = stream.dtype.size();
+                let width = if stream.varies[1] { self.tile[1] } else { 1 };
+                // An odd number of cache lines, so that a column of the tile spreads over the cache's sets.
+                let pitch =
+                    if self.is_flat || width == 1 { width } else { ((width * size).div_ceil(64) | 1) * 64 / size };
+                let height = if stream.varies[0] { self.tile[0] } else { 1 };
+                stream.tile = Some(Tile { offset: self.workspace, pitch: if stream.varies[0] { pitch } else { 0 } });
+                self.workspace += (height * pitch * size).next_multiple_of(64);
+            }
+        }
+    }
+}
+
+/// Merges the axes that every stream walks as one. Gives those that are left, from the outermost in memory.
+fn merge_axes(sizes: &mut Shape, reduced: Option<usize>, streams: &[Stream]) -> Shape {
+    let mut free: Shape = (0..sizes.len()).filter(|&axis| Some(axis) != reduced).collect();
+    free.sort_by_key(|&axis| {
+        Reverse(accesses(streams).map(|access| access.strides[axis].unsigned_abs() as u128).sum::<u128>())
+    });
+    for at in (1..free.len()).rev() {
+        let (outer, inner) = (free[at - 1], free[at]);
+        if accesses(streams).all(|access| access.strides[outer] == access.strides[inner] * sizes[inner] as isize) {
+            sizes[inner] *= sizes[outer];
+            free.remove(at - 1);
+        }
+    }
+    free
+}
+
+/// Takes the axis along which the fewest streams need staging.
+fn take_columns(free: &mut Shape, sizes: &[usize], must_be_long: bool, streams: &[Stream]) -> Option<usize> {
+    let awkwardness = |axis: usize| {
+        let of_stream = |stream: &Stream| match stream.access.as_ref().map_or(0, |access| access.strides[axis]) {
+            0 | 1 => 0,
+            -4..=4 => 2 + usize::from(stream.is_written),
+            _ => 4 + usize::from(stream.is_written),
+        };
+        let shortness = if must_be_long { SHORT_ROW.saturating_sub(sizes[axis]) } else { 0 };
+        (shortness, streams.iter().map(of_stream).sum::<usize>())
+    };
+    let best = (0..free.len()).rev().min_by_key(|&at| awkwardness(free[at]))?;
+    Some(free.remove(best))
+}
+
+/// Takes the axis that a transposed stream is contiguous along, or else the next in memory unless it is tiny.
+fn take_rows(free: &mut Shape, sizes: &[usize], columns: Option<usize>, streams: &[Stream]) -> Option<usize> {
+    let columns = columns?;
+    let merit = |axis: usize| {
+        let is_transposed = |access: &Access| access.strides[axis].abs() == 1 && access.strides[columns].abs() > 1;
+        ((sizes[axis] * sizes[columns]).min(ALIGNMENT), accesses(streams).any(is_transposed))
+    };
+    let best = (0..free.len()).max_by_key(|&at| merit(free[at]))?;
+    Some(free.remove(best))
+}

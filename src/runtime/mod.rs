@@ -1,0 +1,24 @@
+//! The embedder's API: an engine with its caches, and kernels that run on borrowed buffers.
+
+mod buffer;
+mod cache;
+mod call;
+mod copy;
+mod engine;
+mod executable;
+mod explain;
+mod kernel;
+mod memory;
+mod routines;
+mod threads;
+mod tiles;
+mod transpose;
+mod workspace;
+
+pub use buffer::{Buffer, BufferMut, View, ViewMut};
+pub use cache::CacheStats;
+pub use call::Call;
+pub use engine::{Engine, EngineBuilder};
+pub use explain::Explanation;
+pub use kernel::Kernel;
+pub(crate) use memory::Block;

@@ -1,0 +1,249 @@
+//! Runs a loop nest tile by tile: stages what needs it, and calls the generated code.
+
+use std::{ops::Range, sync::Arc};
+
+use super::{
+    Engine,
+    copy::{self, Plane},
+    executable::Bound,
+    threads::Division,
+    workspace::{Needs, Workspace},
+};
+use crate::{
+    backend::{Backend, Code, Operand},
+    error::Result,
+    plan::{
+        Access, LoopNest, Memory, ScratchRow, Stream, Sweep,
+        nest::{BLOCK, Span},
+    },
+};
+
+/// From this many columns on, it pays to do the first few apart so that the rest are stored aligned.
+const ALIGNED_COLUMNS: usize = 2048;
+
+/// A body's code, and the scratch rows that it takes after its operands.
+pub(super) struct Compiled {
+    pub code: Code,
+    pub scratch: Vec<ScratchRow>,
+}
+
+struct SweepCode {
+    plain: Arc<Compiled>,
+    streaming: Option<Arc<Compiled>>,
+    /// Where each scratch row lies in the workspace.
+    scratch: Vec<usize>,
+    /// Where the code's own workspace lies.
+    workspace: usize,
+}
+
+/// A task is one tile. They are numbered by the outer axes, then by rows, then by columns.
+pub(super) struct TiledLoops {
+    nest: LoopNest,
+    code: Vec<SweepCode>,
+    /// The tiles down and across.
+    grid: [usize; 2],
+    /// No stream has a tile in the workspace or a value to start from, so neighbouring tiles can run as one.
+    is_direct: bool,
+}
+
+impl TiledLoops {
+    /// Compiles the nest, and raises `needs` to cover it.
+    pub(super) fn new(engine: &Engine, nest: LoopNest, needs: &mut Needs) -> Result<Self> {
+        let tiling = &nest.tiling;
+        let mut code = Vec::new();
+        for sweep in &nest.sweeps {
+            let plain = engine.compiled(&sweep.body)?;
+            let streams = nest.wants_streaming && matches!(engine.backend(), Backend::Avx2 | Backend::Avx512);
+            let streaming = streams.then(|| engine.compiled(&sweep.body.streaming())).transpose()?;
+            let mut end = tiling.workspace;
+            let place = |row: &ScratchRow| {
+                let length = if row.span == Span::Blocks { tiling.tile[1].div_ceil(BLOCK) } else { tiling.tile[1] };
+                let start = end;
+                end += (length * row.dtype.size()).next_multiple_of(64);
+                start
+            };
+            let scratch: Vec<_> = plain.scratch.iter().map(place).collect();
+            needs.bytes = needs
+                .bytes
+                .max(end + plain.code.workspace().max(streaming.as_ref().map_or(0, |it| it.code.workspace())));
+            needs.operands = needs.operands.max(nest.streams.len() + scratch.len());
+            code.push(SweepCode { plain, streaming, scratch, workspace: end });
+        }
+        let grid = [0, 1].map(|axis| tiling.extent()[axis].div_ceil(tiling.tile[axis]));
+        let is_direct =
+            code.len() == 1 && nest.streams.iter().all(|stream| stream.tile.is_none() && stream.fill.is_none());
+        Ok(Self { nest, code, grid, is_direct })
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        let code = self.code.iter().flat_map(|code| [Some(&code.plain), code.streaming.as_ref()]).flatten();
+        code.map(|compiled| compiled.code.bytes()).sum::<usize>()
+            + size_of_val(&self.nest.streams[..])
+            + self.nest.sweeps.iter().map(|sweep| sweep.body.bytes()).sum::<usize>()
+    }
+
+    fn outer_sizes(&self) -> &[usize] {
+        &self.nest.tiling.sizes[..self.nest.tiling.sizes.len() - 2]
+    }
+
+    pub(super) fn division(&self) -> Division {
+        let tasks = self.outer_sizes().iter().product::<usize>() * self.grid[0] * self.grid[1];
+        Division { tasks, work: self.nest.work, pieces_per_thread: 4 }
+    }
+
+    /// The streams, if the whole nest is one small tile that needs nothing but its operands.
+    pub(super) fn as_one_call(&self) -> Option<&[Stream]> {
+        let in_order = self.nest.sweeps[0].streams.iter().copied().eq(0..self.nest.streams.len());
+        let is_simple = self.is_direct && in_order && !self.nest.sweeps[0].once;
+        (is_simple && self.code[0].scratch.is_empty() && self.division().tasks == 1).then_some(&self.nest.streams)
+    }
+
+    /// # Safety
+    /// `as_one_call` gave streams, and `operands` are where they lie. `workspace` meets the needs.
+    #[inline]
+    pub(super) unsafe fn run_whole(&self, operands: &[Operand], workspace: &mut Workspace) {
+        let [rows, columns] = self.as_called(self.nest.tiling.tile);
+        // SAFETY: the caller's promises are these. With no tile or scratch, the code's workspace comes first.
+        unsafe { self.code[0].plain.code.run(operands, rows, columns, workspace.memory()) }
+    }
+
+    fn as_called(&self, [rows, columns]: [usize; 2]) -> [usize; 2] {
+        if self.nest.tiling.is_flat { [1, rows * columns] } else { [rows, columns] }
+    }
+
+    /// # Safety
+    /// As for [`Stage::run`](super::executable::Stage::run).
+    pub(super) unsafe fn run(&self, bound: Bound, mut tasks: Range<usize>, workspace: &mut Workspace) {
+        let (tile, extent) = (self.nest.tiling.tile, self.nest.tiling.extent());
+        let mut staged_size = [0; 2];
+        while !tasks.is_empty() {
+            let (slab, at) = (
+                tasks.start / (self.grid[0] * self.grid[1]),
+                [tasks.start / self.grid[1] % self.grid[0], tasks.start % self.grid[1]],
+            );
+            let mut tiles = [1, 1];
+            if self.is_direct {
+                let axis = usize::from(self.grid[1] > 1);
+                tiles[axis] = tasks.len().min(self.grid[axis] - at[axis]);
+            }
+            tasks.start += tiles[0] * tiles[1];
+            let start = [0, 1].map(|axis| at[axis] * tile[axis]);
+            let size = [0, 1].map(|axis| (tiles[axis] * tile[axis]).min(extent[axis] - start[axis]));
+            // SAFETY: the tile lies in the nest's extent, so each stream's part of it lies in its checked buffer.
+            unsafe {
+                self.stage_in(bound, slab, start, size, std::mem::replace(&mut staged_size, size) == size, workspace);
+                for (sweep, code) in self.nest.sweeps.iter().zip(&self.code) {
+                    self.sweep(sweep, code, self.as_called([if sweep.once { 1 } else { size[0] }, size[1]]), workspace);
+                }
+                self.stage_out(size, workspace);
+            }
+        }
+    }
+
+    /// The elements from a stream's first to the first of a tile.
+    fn distance(&self, access: &Access, mut slab: usize, start: [usize; 2]) -> isize {
+        let mut distance = start[0] as isize * access.steps()[0] + start[1] as isize * access.steps()[1];
+        for (size, stride) in self.outer_sizes().iter().zip(&access.strides).rev() {
+            distance += (slab % size) as isize * stride;
+            slab /= size;
+        }
+        distance
+    }
+
+    /// Finds each stream's part of a tile, and fills the workspace tiles that are read.
+    /// One that already holds the same elements, from a tile of the same size, is left alone.
+    ///
+    /// # Safety
+    /// The tile lies in the extent, and `workspace` meets the needs.
+    unsafe fn stage_in(
+        &self,
+        bound: Bound,
+        slab: usize,
+        start: [usize; 2],
+        size: [usize; 2],
+        is_same_size: bool,
+        workspace: &mut Workspace,
+    ) {
+        let memory = workspace.memory();
+        for (index, stream) in self.nest.streams.iter().enumerate() {
+            let bytes = stream.dtype.size() as isize;
+            let (source, steps) = stream.access.as_ref().map_or((std::ptr::null_mut(), [0; 2]), |access| {
+                let offset = access.offset.wrapping_add_signed(self.distance(access, slab, start));
+                (bound.address(access.memory, stream.dtype, offset), access.steps())
+            });
+            let is_held = std::mem::replace(&mut workspace.sources[index], source) == source && is_same_size;
+            let seen = match stream.tile {
+                None => Plane { address: source, steps },
+                Some(tile) => Plane { address: memory.wrapping_add(tile.offset), steps: [tile.pitch as isize, 1] },
+            };
+            workspace.streams[index] = Operand { address: seen.address, row_stride: seen.steps[0] * bytes };
+
+            let size = stream.part_of(size);
+            // SAFETY: both planes hold `size` elements of the stream's dtype, and one of them is in the workspace.
+            unsafe {
+                match (&stream.fill, &stream.access) {
+                    (Some(value), _) => copy::fill(*value, seen, size),
+                    _ if stream.tile.is_none() || stream.is_written || is_held => {}
+                    (_, Some(Access { memory: Memory::Positions, .. })) => {
+                        copy::count(stream.dtype, source.addr() / bytes as usize, steps, seen, size)
+                    }
+                    _ => copy::copy(stream.dtype, Plane { address: source, steps }, seen, size),
+                }
+            }
+        }
+    }
+
+    /// # Safety
+    /// `stage_in` has run for a tile of this size.
+    unsafe fn stage_out(&self, size: [usize; 2], workspace: &mut Workspace) {
+        for (index, stream) in self.nest.streams.iter().enumerate() {
+            if let (true, Some(tile), Some(access)) = (stream.is_written, stream.tile, &stream.access) {
+                let from = Plane { address: workspace.streams[index].address, steps: [tile.pitch as isize, 1] };
+                let to = Plane { address: workspace.sources[index], steps: access.steps() };
+                // SAFETY: as in `stage_in`. The sweeps have written the whole tile.
+                unsafe { copy::copy(stream.dtype, from, to, stream.part_of(size)) }
+            }
+        }
+    }
+
+    /// # Safety
+    /// `stage_in` has run for a tile with at least these rows and columns.
+    unsafe fn sweep(
+        &self,
+        sweep: &Sweep,
+        code: &SweepCode,
+        [rows, mut columns]: [usize; 2],
+        workspace: &mut Workspace,
+    ) {
+        let memory = workspace.memory();
+        let operands = &mut workspace.operands[..sweep.streams.len() + code.scratch.len()];
+        let scratch =
+            code.scratch.iter().map(|&offset| Operand { address: memory.wrapping_add(offset), row_stride: 0 });
+        let all = sweep.streams.iter().map(|&stream| workspace.streams[stream]).chain(scratch);
+        operands.iter_mut().zip(all).for_each(|(slot, operand)| *slot = operand);
+        let streams = || sweep.streams.iter().map(|&stream| &self.nest.streams[stream]);
+        let is_result = |stream: &Stream| stream.is_written && stream.varies[1];
+        let run = |compiled: &Compiled, operands: &[Operand], columns| {
+            // SAFETY: the operands are the body's streams and scratch rows, over no more than the staged tile.
+            unsafe { compiled.code.run(operands, rows, columns, memory.wrapping_add(code.workspace)) }
+        };
+
+        if self.nest.direction.is_none() && rows == 1 && columns >= ALIGNED_COLUMNS {
+            let first_result = streams().zip(&*operands).find(|(stream, _)| is_result(stream));
+            let head = first_result
+                .map_or(0, |(stream, operand)| operand.address.addr().wrapping_neg() % 64 / stream.dtype.size());
+            if head > 0 {
+                run(&code.plain, operands, head);
+                for (stream, operand) in streams().zip(&mut *operands).filter(|(stream, _)| stream.varies[1]) {
+                    operand.address = operand.address.wrapping_add(head * stream.dtype.size());
+                }
+                columns -= head;
+            }
+        }
+        let is_aligned =
+            |operand: &Operand| operand.address.addr() % 64 == 0 && (rows == 1 || operand.row_stride % 64 == 0);
+        let can_stream =
+            || streams().zip(&*operands).all(|(stream, operand)| !is_result(stream) || is_aligned(operand));
+        run(code.streaming.as_ref().filter(|_| can_stream()).unwrap_or(&code.plain), operands, columns);
+    }
+}
