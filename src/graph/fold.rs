@@ -94,16 +94,21 @@ impl Folder {
             (Cast(_), &[x]) if dtype.is_float() && dtype_of(x).is_float() && dtype_of(x).size() > dtype.size() => {
                 self.operand_of(x, Cast(dtype_of(x))).filter(|&x| dtype_of(x) == dtype)
             }
-            (Scalar(ScalarOp::UOp(UOp::Neg)), &[x]) => self.operand_of(x, op),
+            (Scalar(ScalarOp::UOp(UOp::Positive)), &[x]) => Some(x),
+            (Scalar(ScalarOp::UOp(UOp::Neg | UOp::BitwiseNot)), &[x]) => self.operand_of(x, op),
             (Scalar(ScalarOp::BOp(op)), &[a, b]) => match op {
                 // Not +0.0, which turns -0.0 into +0.0. Subtraction has it the other way round.
                 Add | Sub if is(b, if op == Add { -0.0 } else { 0.0 }) => Some(a),
                 Add if is(a, -0.0) => Some(b),
                 Mul if is(a, 1.0) => Some(b),
-                Mul if is(b, 1.0) => Some(a),
+                Mul | Div if is(b, 1.0) => Some(a),
                 // An integer would go through a float, and might round there.
                 TrueDivide if is(b, 1.0) && dtype.is_float() => Some(a),
                 Maximum | Minimum if a == b => Some(a),
+                // b + a => a + b, if that is there already.
+                _ if ScalarOp::from(op).is_commutative() => {
+                    self.known.get(&Node { op: op.into(), args: [b, a].into_iter().collect(), dtype }).copied()
+                }
                 _ => None,
             },
             _ => None,

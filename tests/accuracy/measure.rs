@@ -92,7 +92,8 @@ impl Ruler {
         }
         // An infinity stands one step past the highest value, and so does everything beyond that.
         let top = R::from(self.own.highest) + self.own.ulp(self.own.highest);
-        let capped = |x: R| if (x.times_sign(x.nearest()) - top).nearest() > 0.0 { top.times_sign(x.nearest()) } else { x };
+        let capped =
+            |x: R| if (x.times_sign(x.nearest()) - top).nearest() > 0.0 { top.times_sign(x.nearest()) } else { x };
         let gap = capped(got.into()) - capped(truth);
         let (unit, floor) = self.unit_and_floor(args, near);
         if gap.nearest().abs() < floor { 0.0 } else { (gap / unit).nearest().abs() }
