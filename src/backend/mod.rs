@@ -1,9 +1,22 @@
 //! The four ways to run a loop nest, all with the same bits.
 
+mod callout;
+mod cranelift;
+mod executable;
 pub(crate) mod float_env;
 mod interp;
+mod listing;
+#[cfg(test)]
+mod tests;
+#[cfg(target_arch = "x86_64")]
+mod wide;
 
 use std::{fmt, str::FromStr};
+
+use cranelift_codegen::isa::TargetIsa;
+
+use executable::Executable;
+pub(crate) use listing::listing;
 
 use crate::{
     error::{Error, ErrorKind, Result},
@@ -48,9 +61,61 @@ impl Backend {
 
     /// The back end that will run, or why a named one cannot.
     pub fn resolve(self) -> Result<Self> {
+        if self == Self::Auto {
+            return Ok(Self::available().next_back().unwrap_or(Self::Interp));
+        }
+        let check = || self.generator()?.map_or(Ok(()), |generator| generator.check());
+        check().map(|()| self).map_err(|cause| self.error(cause))
+    }
+
+    /// What writes this back end's machine code, if it has any.
+    fn generator(self) -> Result<Option<Generator>, String> {
+        Ok(match self {
+            Self::Auto | Self::Interp => None,
+            Self::Cranelift => Some(Generator::Cranelift(cranelift::host()?)),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2 => Some(Generator::Wide(crate::lower::Target::Avx2)),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512 => Some(Generator::Wide(crate::lower::Target::Avx512)),
+            #[cfg(not(target_arch = "x86_64"))]
+            Self::Avx2 | Self::Avx512 => return Err("it needs an x86-64 CPU".into()),
+        })
+    }
+
+    fn error(self, cause: String) -> Error {
+        ErrorKind::Backend { backend: self.name(), cause }.into()
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Generator {
+    Cranelift(&'static dyn TargetIsa),
+    #[cfg(target_arch = "x86_64")]
+    Wide(crate::lower::Target),
+}
+
+/// Bytes that run at any address that is a multiple of 64.
+struct MachineCode {
+    bytes: Vec<u8>,
+    /// Where the kernel starts.
+    entry: usize,
+}
+
+impl Generator {
+    /// Why its code cannot run in this process, if it cannot.
+    fn check(self) -> Result<(), String> {
+        #[cfg(target_arch = "x86_64")]
+        if let Self::Wide(target) = self {
+            wide::check(target)?;
+        }
+        Executable::check()
+    }
+
+    fn compile(self, nest: &Nest) -> Result<MachineCode, String> {
         match self {
-            Self::Auto | Self::Interp => Ok(Self::Interp),
-            _ => Err(ErrorKind::Backend { backend: self.name(), cause: "it is not built in".into() }.into()),
+            Self::Cranelift(isa) => cranelift::compile(cranelift::lowered(nest, isa), isa),
+            #[cfg(target_arch = "x86_64")]
+            Self::Wide(target) => wide::compile(&wide::lowered(nest, target), target),
         }
     }
 }
@@ -84,24 +149,38 @@ pub(crate) struct Operand {
 /// A nest that is ready to run. Dropping it frees its machine code.
 pub(crate) enum Code {
     Interpreted(interp::Interpreter),
+    Compiled(Executable),
 }
 
 impl Code {
-    /// `backend` is one that [`Backend::resolve`] gave.
-    pub(crate) fn compile(nest: Nest, _backend: Backend) -> Result<Self> {
+    /// If the code cannot be mapped, `Auto` falls back on the interpreter and a named back end fails.
+    pub(crate) fn compile(nest: Nest, backend: Backend) -> Result<Self> {
+        let chosen = backend.resolve()?;
+        let failed = |cause| chosen.error(cause);
+        if let Some(generator) = chosen.generator().map_err(failed)? {
+            match Executable::new(&generator.compile(&nest).map_err(failed)?) {
+                Ok(executable) => return Ok(Self::Compiled(executable)),
+                Err(_) if backend == Backend::Auto => {}
+                Err(cause) => return Err(failed(cause)),
+            }
+        }
         Ok(Self::Interpreted(interp::Interpreter::new(nest)))
     }
 
     /// The memory that it keeps alive.
     pub(crate) fn bytes(&self) -> usize {
-        let Self::Interpreted(interpreter) = self;
-        interpreter.bytes()
+        match self {
+            Self::Interpreted(interpreter) => interpreter.bytes(),
+            Self::Compiled(executable) => executable.bytes(),
+        }
     }
 
     /// The bytes of workspace that [`Code::run`] needs.
     pub(crate) fn workspace(&self) -> usize {
-        let Self::Interpreted(interpreter) = self;
-        interpreter.workspace()
+        match self {
+            Self::Interpreted(interpreter) => interpreter.workspace(),
+            Self::Compiled(_) => 0,
+        }
     }
 
     /// Runs the nest on at least one row of at least one column.
@@ -111,8 +190,11 @@ impl Code {
     /// does with it over `rows` and `columns`. `workspace` is aligned to 64 bytes and is this call's alone.
     #[inline]
     pub(crate) unsafe fn run(&self, operands: &[Operand], rows: usize, columns: usize, workspace: *mut u8) {
-        let Self::Interpreted(interpreter) = self;
-        // SAFETY: the caller's promise is the interpreter's.
-        unsafe { interpreter.run(operands, rows, columns, workspace) }
+        match self {
+            // SAFETY: the caller's promise is the interpreter's.
+            Self::Interpreted(interpreter) => unsafe { interpreter.run(operands, rows, columns, workspace) },
+            // SAFETY: likewise, and `compile` checked that this CPU has the back end.
+            Self::Compiled(executable) => unsafe { executable.run(operands, rows, columns) },
+        }
     }
 }

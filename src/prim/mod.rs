@@ -8,8 +8,8 @@ mod program;
 mod val;
 
 pub(crate) use builder::Builder;
-pub(crate) use callout::Callout;
 pub use callout::Math;
+pub(crate) use callout::{Callout, CalloutFn};
 pub(crate) use eval::evaluate;
 pub(crate) use program::{Id, Inst, Level, Program};
 pub(crate) use val::{IntoVal, Val};

@@ -1,0 +1,117 @@
+//! Loads and stores that touch the current lanes and no more, and calls that pass lanes through memory.
+
+use cranelift_codegen::ir::{InstBuilder, MemFlagsData, StackSlot, StackSlotData, StackSlotKind, Type, Value, types};
+
+use super::{Emitter, WORD, filled, int};
+use crate::{
+    dtype::DType,
+    lower::{CALL_STRIDE, Intrinsic},
+    prim::Callout,
+};
+
+/// The runtime has checked every address. Nothing is known of alignment beyond the element's.
+const FLAGS: MemFlagsData = MemFlagsData::new().with_notrap();
+
+/// The scalar that moves part of a register. Floats go to and from vector registers directly.
+fn part(bytes: usize) -> Type {
+    [types::I8, types::I16, types::F32, types::F64][bytes.ilog2() as usize]
+}
+
+impl Emitter<'_> {
+    pub(in crate::lower) fn load_word(&mut self, address: Value, offset: usize) -> Value {
+        self.ins().load(WORD, FLAGS, address, offset as i32)
+    }
+
+    /// The address of an element.
+    pub(in crate::lower) fn element(&mut self, start: Value, index: Value, dtype: DType) -> Value {
+        let scale = dtype.size().ilog2();
+        let offset = if scale == 0 { index } else { self.ins().ishl_imm_u(index, i64::from(scale)) };
+        self.ins().iadd(start, offset)
+    }
+
+    pub(in crate::lower) fn copy_element(&mut self, dtype: DType, from: Value, to: Value) {
+        let bits = self.ins().load(int(dtype.size()), FLAGS, from, 0);
+        self.ins().store(FLAGS, bits, to, 0);
+    }
+
+    /// Loads the vector that is `skip` vectors past `address`.
+    pub(in crate::lower) fn load(&mut self, dtype: DType, address: Value, skip: usize) -> Value {
+        let (ty, bytes) = (self.vector(dtype), self.lanes * dtype.size());
+        let offset = (skip * bytes) as i32;
+        if bytes >= 16 {
+            return self.ins().load(ty, FLAGS, address, offset);
+        }
+        let scalar = self.ins().load(part(bytes), FLAGS, address, offset);
+        let parts = filled(part(bytes), 16);
+        let vector = if bytes >= 4 || self.target.is_wide() {
+            self.ins().scalar_to_vector(parts, scalar)
+        } else {
+            // Cranelift's x86 back end has no `scalar_to_vector` for these.
+            self.ins().splat(parts, scalar)
+        };
+        self.bitcast(vector, ty)
+    }
+
+    pub(in crate::lower) fn store(&mut self, mut value: Value, address: Value, skip: usize) {
+        let bytes = self.lanes * self.lane_size(value);
+        if bytes < 16 {
+            let parts = self.bitcast(value, filled(part(bytes), 16));
+            value = self.first_lane(parts);
+        }
+        self.ins().store(FLAGS, value, address, (skip * bytes) as i32);
+    }
+
+    /// As `store`, past the caches where the target can. The address is aligned to the vector.
+    pub(in crate::lower) fn stream(&mut self, value: Value, address: Value, skip: usize) {
+        let bytes = self.lanes * self.lane_size(value);
+        if bytes < 16 || !self.target.is_wide() {
+            return self.store(value, address, skip);
+        }
+        let address = self.advance(address, skip * bytes);
+        self.call(Intrinsic::Stream, None, &[address, value]);
+    }
+
+    pub(in crate::lower) fn finish_streaming(&mut self) {
+        if self.target.is_wide() {
+            self.call(Intrinsic::StoreFence, None, &[]);
+        }
+    }
+
+    pub(in crate::lower) fn masked_load(&mut self, dtype: DType, address: Value, mask: Value) -> Value {
+        let mask = self.resize_mask(mask, dtype.size());
+        self.intrinsic(Intrinsic::MaskedLoad, self.vector(dtype), &[address, mask])
+    }
+
+    pub(in crate::lower) fn masked_store(&mut self, value: Value, address: Value, mask: Value) {
+        let mask = self.resize_mask(mask, self.lane_size(value));
+        self.call(Intrinsic::MaskedStore, None, &[address, mask, value]);
+    }
+
+    pub(in crate::lower) fn stack_slot(&mut self, bytes: usize) -> StackSlot {
+        self.cursor.func.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, bytes as u32, 4))
+    }
+
+    pub(in crate::lower) fn slot_address(&mut self, slot: StackSlot) -> Value {
+        self.ins().stack_addr(WORD, slot, 0)
+    }
+
+    /// `callout` of `a` and `b` in the lanes of `mask`, and zero in the others.
+    pub(in crate::lower) fn call_out(
+        &mut self,
+        callout: Callout,
+        dtype: DType,
+        mask: Value,
+        args: [Value; 2],
+    ) -> Value {
+        let slot = self.stack_slot(3 * CALL_STRIDE);
+        let (zeros, lanes) = (self.constant(dtype.zero()), self.slot_address(slot));
+        for (index, value) in args.into_iter().chain([zeros]).enumerate() {
+            self.ins().store(FLAGS, value, lanes, (index * CALL_STRIDE) as i32);
+        }
+        let chosen = self.mask_bits(mask);
+        let [function, size] = [callout.function(dtype) as usize, dtype.size()].map(|word| self.word(word));
+        self.call(Intrinsic::CallLanes, None, &[lanes, chosen, function, size]);
+        let (ty, lanes) = (self.vector(dtype), self.slot_address(slot));
+        self.ins().load(ty, FLAGS, lanes, 2 * CALL_STRIDE as i32)
+    }
+}

@@ -1,0 +1,111 @@
+//! The whole function: uniform values, then the loop over rows with its passes and row stores.
+
+use cranelift_codegen::ir::{Block, InstBuilder, Value};
+use rustc_hash::FxHashMap;
+
+use super::{
+    Intrinsic,
+    body::{Care, Values},
+    emit::Emitter,
+    schedule::Scheduler,
+};
+use crate::{
+    plan::nest::Nest,
+    prim::{Id, Level, Program},
+};
+
+/// The state of one nest's lowering.
+pub(super) struct Kernel<'a, 'f> {
+    pub program: &'a Program,
+    pub scheduler: Scheduler<'a>,
+    pub emit: Emitter<'f>,
+    /// The uniform and row values so far, each in lane 0.
+    pub scalars: Values,
+    /// The results of folds, by index.
+    pub folded: FxHashMap<u32, Value>,
+    /// What the current pass makes once for each row.
+    pub setup: Option<Setup>,
+    operands: Value,
+    row: Option<Value>,
+    lane_zero: Value,
+}
+
+/// A block before a pass's loops, and what has been put in it.
+pub(super) struct Setup {
+    pub block: Block,
+    pub rows: FxHashMap<u32, Value>,
+    /// Uniform and row values in the forms that the loops read.
+    pub spread: FxHashMap<(Id, super::body::Form), Value>,
+}
+
+pub(super) fn build(nest: &Nest, mut emit: Emitter) -> Vec<Intrinsic> {
+    let program = &nest.program;
+    let [operands, rows, columns] = emit.start();
+    let one = emit.word(1);
+    let lane_zero = emit.first_lanes(one);
+    let mut kernel = Kernel {
+        program,
+        scheduler: Scheduler::new(program),
+        emit,
+        scalars: Values::new(program),
+        folded: FxHashMap::default(),
+        setup: None,
+        operands,
+        row: None,
+        lane_zero,
+    };
+
+    let is_uniform = |id: &Id| program[*id].level == Level::Uniform;
+    let varying = program.needed(nest.roots(), |_, inst, need| inst.args().iter().copied().for_each(need));
+    let read = varying.iter().filter(|id| !is_uniform(id)).flat_map(|&id| program[id].args().iter().copied());
+    kernel.compute_scalars(&read.chain(nest.roots()).filter(is_uniform).collect::<Vec<_>>());
+
+    let first = kernel.emit.word(0);
+    let (each_row, row) = kernel.emit.begin_loop(&[first]);
+    kernel.row = Some(row[0]);
+    for pass in &nest.passes {
+        kernel.pass(pass, columns);
+    }
+    kernel.compute_scalars(&nest.row_stores.iter().map(|store| store.value).collect::<Vec<_>>());
+    for store in &nest.row_stores {
+        let (value, address) = (kernel.scalar(store.value), kernel.row_start(store.operand));
+        kernel.emit.store(value, address, 0);
+    }
+    let next = kernel.emit.advance(row[0], 1);
+    kernel.emit.end_loop((each_row, &[next]), rows);
+
+    if nest.passes.iter().flat_map(|pass| &pass.stores).any(|store| store.streaming) {
+        kernel.emit.finish_streaming();
+    }
+    kernel.emit.finish()
+}
+
+impl Kernel<'_, '_> {
+    pub(super) fn compute_scalars(&mut self, ids: &[Id]) {
+        let mut scalars = std::mem::take(&mut self.scalars);
+        self.compute_carefully(&mut scalars, ids, &mut Care::new(self.lane_zero, None));
+        self.scalars = scalars;
+    }
+
+    fn scalar(&mut self, id: Id) -> Value {
+        self.program[id].constant().map_or_else(|| self.scalars.get(id), |constant| self.emit.constant(constant))
+    }
+
+    /// Where the current row of an operand starts. Before the first row, that is the operand's address.
+    pub(super) fn row_start(&mut self, operand: u32) -> Value {
+        let (operands, row) = (self.operands, self.row);
+        // Each operand is two words: an address and a row stride.
+        let entry = operand as usize * 16;
+        let find = |emit: &mut Emitter| {
+            let address = emit.load_word(operands, entry);
+            let Some(row) = row else { return address };
+            let stride = emit.load_word(operands, entry + 8);
+            let offset = emit.ins().imul(stride, row);
+            emit.ins().iadd(address, offset)
+        };
+        match &mut self.setup {
+            Some(setup) => *setup.rows.entry(operand).or_insert_with(|| self.emit.within(setup.block, find)),
+            None => find(&mut self.emit),
+        }
+    }
+}

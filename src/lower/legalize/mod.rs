@@ -1,0 +1,71 @@
+//! Rewrites a nest so that each primitive in it is one that the target has, or nearly.
+//!
+//! This happens before the loops are built, so that what an expansion computes from uniform values is hoisted and
+//! what it computes from constants is folded. Afterwards:
+//!
+//! - No `bool` is loaded, stored, converted or chosen by a `Rare`.
+//! - Each `Call` either has every lane, or is the slow side of a `Rare` with the same mask.
+//! - `Convert` is between integers, between `f32` and `f64`, or one that the target has. From a float to an
+//!   integer it need not be right for NaN or above the range.
+//! - A shift count is less than the width, unless the target shifts by lane.
+
+mod casts;
+mod integers;
+
+use smallvec::SmallVec;
+
+use super::Target;
+use crate::{
+    dtype::DType,
+    plan::nest::{Fold, Nest, Pass, Store},
+    prim::{Builder, Id, Inst, Math, Prim, Val},
+};
+
+pub(super) fn legalize(nest: &Nest, target: Target) -> Nest {
+    let builder = Builder::new(Math::Vector);
+    let mut legal: Vec<Option<Val>> = vec![None; nest.program.len()];
+    for id in nest.program.needed(nest.roots(), |_, inst, need| inst.args().iter().copied().for_each(need)) {
+        let inst = &nest.program[id];
+        let args: SmallVec<[Val; 3]> = inst.args().iter().filter_map(|arg| legal[arg.index()]).collect();
+        legal[id.index()] = Some(rewrite(&builder, inst, &args, target));
+    }
+
+    let value = |id: Id| legal[id.index()].expect("roots are needed");
+    let store = |store: &Store| {
+        let value = value(store.value);
+        let stored = if value.dtype() == DType::Bool { casts::convert(value, DType::U8, target) } else { value };
+        Store { value: stored.id(), ..*store }
+    };
+    let pass = |pass: &Pass| Pass {
+        span: pass.span,
+        stores: pass.stores.iter().map(store).collect(),
+        folds: pass.folds.iter().map(|fold| Fold { value: value(fold.value).id(), ..*fold }).collect(),
+    };
+    let passes = nest.passes.iter().map(pass).collect();
+    let row_stores = nest.row_stores.iter().map(store).collect();
+    Nest { program: builder.finish(), operands: nest.operands.clone(), passes, row_stores }
+}
+
+fn rewrite<'a>(builder: &'a Builder, inst: &Inst, args: &[Val<'a>], target: Target) -> Val<'a> {
+    use Prim::*;
+    let &Inst { prim, dtype, level, .. } = inst;
+    match (prim, args) {
+        (Load(_), []) if dtype == DType::Bool => builder.leaf(prim, DType::I8, level).gt(0),
+        (_, []) => builder.leaf(prim, dtype, level),
+
+        (Convert, &[x]) => casts::convert(x, dtype, target),
+        (Eq | Ne | Lt | Le, &[a, b]) if a.dtype().is_int() => integers::compare(prim, a, b, target),
+        (Shl | Shr, &[x, count]) => integers::shift(prim, x, count, target),
+        (Abs, &[x]) if dtype == DType::I64 && target == Target::Avx2 => x.lt(0).select(-x, x),
+        (MulHi, &[a, b]) if dtype == DType::I64 && target.is_wide() => integers::signed_mul_hi(a, b),
+        (Clz, &[x]) if dtype.size() < 4 || target != Target::Avx512 => integers::leading_zeros(x),
+
+        (Call(_), &[mask, x, _]) => x.lit(0).patch_rare(mask, builder.apply(prim, dtype, args)),
+        (Rare, &[mask, slow, fast]) if dtype == DType::Bool => mask.select(slow, fast),
+        (Rare, &[mask, slow, fast]) => match slow.operands_of(Rare) {
+            Some([same, slower, _]) if same.id() == mask.id() => fast.patch_rare(mask, slower),
+            _ => fast.patch_rare(mask, slow),
+        },
+        _ => builder.apply(prim, dtype, args),
+    }
+}

@@ -1,0 +1,197 @@
+//! The loops of one pass over a row.
+//!
+//! ```text
+//! choose:  if a whole turn is left, go to hot, else to rest
+//! hot:     fast sides; if a lane is rare, go to careful; store and accumulate; repeat while a whole turn is left
+//! rest:    if nothing is left, go to done
+//! careful: one vector, or what is left of one; repeat for a while, then go to choose
+//! done:
+//! ```
+
+use cranelift_codegen::ir::{Block, InstBuilder, Value, condcodes::IntCC};
+
+use super::{
+    body::{Care, Stay, Values},
+    fold::{self, Folds},
+    kernel::{Kernel, Setup},
+    schedule::Schedule,
+    tail::{Row, Tail},
+};
+use crate::{
+    plan::nest::{BLOCK, Pass, Sink, Span},
+    prim::Prim,
+};
+
+/// One pass's loops, up to the column `end`.
+#[derive(Clone, Copy)]
+struct Loops<'a> {
+    pass: &'a Pass,
+    schedule: &'a Schedule,
+    folds: Folds<'a>,
+    end: Value,
+}
+
+/// The arguments of a loop's block: some columns, then the accumulators.
+fn state(columns: &[Value], accumulators: &[Value]) -> Vec<Value> {
+    [columns, accumulators].concat()
+}
+
+impl Kernel<'_, '_> {
+    pub(super) fn pass(&mut self, pass: &Pass, columns: Value) {
+        let schedule = Schedule::new(&self.scheduler, pass, self.emit.target);
+        self.compute_scalars(&schedule.invariants);
+        self.setup = Some(Setup { block: self.emit.current(), rows: Default::default(), spread: Default::default() });
+
+        let (mut start, mut end, mut each_block) = (self.emit.word(0), columns, None);
+        match pass.span {
+            Span::Columns => {}
+            Span::Blocks => {
+                let rounded_up = self.emit.advance(columns, BLOCK - 1);
+                end = self.block_index(rounded_up);
+            }
+            Span::Blocked => {
+                let (head, first) = self.emit.begin_loop(&[start]);
+                let whole_block = self.emit.advance(first[0], BLOCK);
+                (start, end, each_block) = (first[0], self.emit.ins().umin(whole_block, columns), Some(head));
+            }
+        }
+
+        self.emit.lanes = schedule.lanes;
+        let folds = Folds { folds: &pass.folds, counts: &schedule.accumulators };
+        let mut accumulators = self.loops(Loops { pass, schedule: &schedule, folds, end }, start);
+        let totals: Vec<Value> =
+            folds.split(&mut accumulators).map(|(fold, own)| fold::total(&mut self.emit, fold, own)).collect();
+        self.emit.lanes = 1;
+
+        for (fold, total) in pass.folds.iter().zip(totals) {
+            match fold.sink {
+                Sink::Row(index) => _ = self.folded.insert(index, total),
+                Sink::Blocks(operand) => {
+                    let index = self.block_index(start);
+                    let address = self.address(operand, index, fold.value);
+                    self.emit.store(total, address, 0);
+                }
+            }
+        }
+        if let Some(head) = each_block {
+            self.emit.end_loop((head, &[end]), columns);
+        }
+        self.setup = None;
+    }
+
+    fn block_index(&mut self, column: Value) -> Value {
+        self.emit.ins().ushr_imm_u(column, i64::from(BLOCK.ilog2()))
+    }
+
+    /// Gives the accumulators at the end.
+    fn loops(&mut self, loops: Loops, start: Value) -> Vec<Value> {
+        let Loops { schedule, end, .. } = loops;
+        let [choose, rest, careful, done] = [(); 4].map(|()| self.emit.block());
+        let initial = loops.folds.start(&mut self.emit);
+        let returns_to_hot = schedule.copies > 0 && !schedule.guards.is_empty();
+        if schedule.copies == 0 {
+            self.emit.jump((careful, &state(&[start, end], &initial)));
+        } else {
+            let last_turn = self.emit.ins().iadd_imm_s(end, -(schedule.stride() as i64));
+            self.emit.jump((choose, &state(&[start], &initial)));
+            let now = self.emit.enter(choose);
+            let preheader = self.emit.block();
+            self.emit.branch_on(IntCC::SignedLessThanOrEqual, now[0], last_turn, (preheader, &[]), (rest, &now));
+            self.emit.enter(preheader);
+            let (hot, now) = self.emit.begin_loop(&now);
+            self.emit.hoist_constants(preheader, schedule.spare_registers);
+            let next = self.hot_turn(loops, now, careful);
+            self.emit.stop_hoisting();
+            self.emit.branch_on(IntCC::SignedLessThanOrEqual, next[0], last_turn, (hot, &next), (rest, &next));
+
+            let now = self.emit.enter(rest);
+            let to_the_end = state(&[now[0], end], &now[1..]);
+            self.emit.branch_on(IntCC::SignedLessThan, now[0], end, (careful, &to_the_end), (done, &now[1..]));
+        }
+
+        let now = self.emit.enter(careful);
+        let next = self.careful_turn(loops, now, returns_to_hot);
+        let (column, until, accumulators) = (next[0], next[1], &next[2..]);
+        let otherwise =
+            if returns_to_hot { (choose, state(&[column], accumulators)) } else { (done, accumulators.into()) };
+        self.emit.branch_on(IntCC::SignedLessThan, column, until, (careful, &next), (otherwise.0, &otherwise.1));
+        self.emit.enter(done)
+    }
+
+    /// Takes the column and the accumulators, and gives the next.
+    fn hot_turn(&mut self, loops: Loops, mut now: Vec<Value>, careful: Block) -> Vec<Value> {
+        let Loops { pass, schedule, .. } = loops;
+        let column = now[0];
+        for skip in (0..schedule.rounds).map(|round| round * schedule.copies) {
+            let (copies, rare) = self.compute_quickly(schedule, column, skip);
+            if let Some(rare) = rare {
+                let (leave, commit, any) = (self.emit.block(), self.emit.block(), self.emit.any(rare));
+                self.emit.branch(any, (leave, &[]), (commit, &[]));
+                self.emit.enter_cold(leave);
+                let range =
+                    [skip, skip + schedule.copies].map(|vectors| self.emit.advance(column, vectors * schedule.lanes));
+                self.emit.jump((careful, &state(&range, &now[1..])));
+                self.emit.enter(commit);
+            }
+            for store in &pass.stores {
+                let address = self.address(store.operand, column, store.value);
+                for (copy, values) in copies.iter().enumerate() {
+                    let value = self.operand(values, store.value, 0);
+                    if store.streaming {
+                        self.emit.stream(value, address, skip + copy);
+                    } else {
+                        self.emit.store(value, address, skip + copy);
+                    }
+                }
+            }
+            for (fold, accumulators) in loops.folds.split(&mut now[1..]) {
+                for values in &copies {
+                    let value = self.operand(values, fold.value, 0);
+                    fold::accumulate(&mut self.emit, fold, accumulators, value);
+                    accumulators.rotate_left(1);
+                }
+            }
+        }
+        now[0] = self.emit.advance(column, schedule.stride());
+        now
+    }
+
+    /// Takes the column, the column to go on until, and the accumulators, and gives the next.
+    fn careful_turn(&mut self, loops: Loops, mut now: Vec<Value>, returns_to_hot: bool) -> Vec<Value> {
+        let Loops { pass, schedule, end, .. } = loops;
+        let (program, column) = (self.program, now[0]);
+        let tail = Tail::new(&mut self.emit, column, end);
+
+        let row = |&id| match program[id].prim {
+            Prim::Load(operand) => Some((self.row_start(operand), program[id].dtype)),
+            _ => None,
+        };
+        let rows: Vec<Row> = schedule.loads.iter().filter_map(row).collect();
+        let mut values = Values::new(program);
+        for (&id, value) in schedule.loads.iter().zip(tail.load(&mut self.emit, &rows)) {
+            values.set(id, value);
+        }
+
+        let mut care = Care::new(tail.active, returns_to_hot.then_some(Stay { until: now[1], column, end }));
+        self.compute_carefully(&mut values, &schedule.roots, &mut care);
+
+        for (fold, accumulators) in loops.folds.split(&mut now[2..]) {
+            let (value, identity) = (self.operand(&values, fold.value, 0), self.emit.constant(fold.identity));
+            let value = self.emit.select(tail.active, value, identity);
+            fold::accumulate(&mut self.emit, fold, accumulators, value);
+            if fold.partials().is_some() {
+                accumulators.rotate_left(1);
+            }
+        }
+        let stores = pass.stores.iter().map(|store| {
+            let row = (self.row_start(store.operand), program[store.value].dtype);
+            (row, self.operand(&values, store.value, 0))
+        });
+        let stores: Vec<_> = stores.collect();
+        tail.store(&mut self.emit, &stores);
+
+        now[0] = self.emit.advance(column, schedule.lanes);
+        now[1] = care.stay.map_or(end, |stay| stay.until);
+        now
+    }
+}
