@@ -72,12 +72,8 @@ impl Array {
             let before = (flat / stride % self.shape[axis] > 0).then(|| flat - stride);
             floats.push(before.map_or(-0.0, |at| floats[at]) + value.get::<f64>());
             ints.push(before.map_or(0, |at| ints[at]).wrapping_add(value.get::<u64>()));
-            *value = if self.dtype.is_float() {
-                Constant::new(floats[flat])
-            } else {
-                Constant::new(ints[flat])
-            }
-            .cast(self.dtype);
+            *value = if self.dtype.is_float() { Constant::new(floats[flat]) } else { Constant::new(ints[flat]) }
+                .cast(self.dtype);
         }
         sums
     }

@@ -83,6 +83,23 @@ fn each_primitive_on_row_values_and_constants() {
     }
 }
 
+/// The load may become a memory operand, which the oldest encodings need aligned.
+#[test]
+fn each_primitive_straight_from_unaligned_memory() {
+    for dtype in DType::ALL {
+        let write = |draft: &mut Draft| {
+            let (x, row) = (draft.input(dtype, Level::Element), draft.input(dtype, Level::Row));
+            for prim in prims(dtype) {
+                for args in [[x, row, row], [row, x, row], [row, row, x]].into_iter().take(prim.arity()) {
+                    draft.pass(Span::Columns);
+                    draft.store(draft.apply(prim, args), false);
+                }
+            }
+        };
+        check(case(write), Data::Wild, &[(2, 131)]);
+    }
+}
+
 #[test]
 fn each_form_of_fused_multiply_add() {
     for dtype in [F32, F64] {

@@ -5,7 +5,7 @@ use cranelift_codegen::ir::{InstBuilder, MemFlagsData, StackSlot, StackSlotData,
 use super::{Emitter, WORD, filled, int};
 use crate::{
     dtype::DType,
-    lower::{CALL_STRIDE, Intrinsic},
+    lower::{CALL_STRIDE, Intrinsic, Target},
     prim::Callout,
 };
 
@@ -39,7 +39,11 @@ impl Emitter<'_> {
         let (ty, bytes) = (self.vector(dtype), self.lanes * dtype.size());
         let offset = (skip * bytes) as i32;
         if bytes >= 16 {
-            return self.ins().load(ty, FLAGS, address, offset);
+            // Without AVX, Cranelift folds a load into `cmpps`, which then faults unless it is aligned. It folds
+            // nothing through a bitcast.
+            let loaded = if self.target == Target::Sse && dtype.is_float() { types::I8X16 } else { ty };
+            let loaded = self.ins().load(loaded, FLAGS, address, offset);
+            return self.bitcast(loaded, ty);
         }
         let scalar = self.ins().load(part(bytes), FLAGS, address, offset);
         let parts = filled(part(bytes), 16);
