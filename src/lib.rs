@@ -31,4 +31,6 @@ pub use half::{bf16, f16};
 pub use ops::{BOp, Param, ScalarOp, TOp, UOp};
 pub use plan::Input;
 pub use prim::Math;
-pub use runtime::{Buffer, BufferMut, CacheStats, Call, Engine, EngineBuilder, Explanation, Kernel, View, ViewMut};
+pub use runtime::{
+    AlignedBuffer, Buffer, BufferMut, CacheStats, Call, Engine, EngineBuilder, Explanation, Kernel, View, ViewMut,
+};

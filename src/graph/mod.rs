@@ -136,6 +136,11 @@ impl Graph {
         self.outputs.iter().map(|output| self.nodes[output.index()].dtype)
     }
 
+    /// Whether each element of an output depends on one element of each input, so that the graph fits any shape.
+    pub fn is_elementwise(&self) -> bool {
+        self.nodes.iter().all(|node| matches!(node.op, Op::Input(_) | Op::Constant(_) | Op::Lanewise(_)))
+    }
+
     /// The shape of each output, for inputs of these shapes.
     pub fn output_shapes(&self, inputs: &[&[usize]]) -> Result<Vec<Vec<usize>>> {
         self.check_input_count(inputs.len())?;

@@ -1,5 +1,6 @@
 //! The embedder's API: an engine with its caches, and kernels that run on borrowed buffers.
 
+mod aligned;
 mod buffer;
 mod cache;
 mod call;
@@ -15,6 +16,7 @@ mod tiles;
 mod transpose;
 mod workspace;
 
+pub use aligned::AlignedBuffer;
 pub use buffer::{Buffer, BufferMut, View, ViewMut};
 pub use cache::CacheStats;
 pub use call::Call;
