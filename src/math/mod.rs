@@ -18,6 +18,8 @@ mod inverse_trig;
 mod logarithm;
 mod power;
 mod special;
+#[cfg(test)]
+mod tests;
 mod trig;
 
 pub(crate) use activation::*;
