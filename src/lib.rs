@@ -32,5 +32,5 @@ pub use ops::{BOp, Param, ScalarOp, TOp, UOp};
 pub use plan::Input;
 pub use prim::Math;
 pub use runtime::{
-    AlignedBuffer, Buffer, BufferMut, CacheStats, Call, Engine, EngineBuilder, Explanation, Kernel, View, ViewMut,
+    AlignedBuffer, Buffer, BufferMut, CacheStats, Call, Engine, EngineBuilder, Explanation, Kernel, Part, View, ViewMut,
 };

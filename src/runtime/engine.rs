@@ -51,6 +51,8 @@ const MOST_THREADS: usize = 1024;
 pub struct Engine(Arc<Shared>);
 
 struct Shared {
+    /// As it was asked for: only `Auto` may fall back if executable memory is refused later.
+    asked: Backend,
     backend: Backend,
     math: Math,
     ops: Cache<OpKey, Source>,
@@ -106,6 +108,7 @@ impl EngineBuilder {
             }
         };
         Ok(Engine(Arc::new(Shared {
+            asked: self.backend,
             backend: self.backend.resolve()?,
             math: self.math,
             ops: Cache::new(self.cache_bytes / 8),
@@ -227,7 +230,7 @@ impl Engine {
     pub(super) fn compiled(&self, body: &Body) -> Result<Arc<Compiled>> {
         self.0.code.get_or_make(body, || {
             let (nest, scratch) = body.expand(self.math());
-            let code = Code::compile(nest, self.backend())?;
+            let code = Code::compile(nest, self.0.asked)?;
             let bytes = code.bytes() + body.bytes();
             Ok((Compiled { code, scratch }, bytes))
         })

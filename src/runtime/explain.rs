@@ -1,11 +1,11 @@
 //! Every stage from a graph to machine code, as text.
 #![forbid(unsafe_code)]
 
-use std::fmt::{self, Write};
+use std::fmt;
 
 use super::Kernel;
 use crate::{
-    backend::float_env::DefaultFloatEnv,
+    backend::{float_env::DefaultFloatEnv, listing},
     error::Result,
     graph::Layout,
     plan::{Input, Plan, Step},
@@ -23,9 +23,9 @@ pub struct Explanation {
     pub plan: String,
     /// Each kernel's ops, expanded into primitives.
     pub primitives: String,
-    /// Each kernel's Cranelift IR.
+    /// Each kernel's Cranelift IR. The interpreter has none.
     pub clif: String,
-    /// Each kernel's machine code.
+    /// Each kernel's machine code. The interpreter has none.
     pub assembly: String,
 }
 
@@ -43,9 +43,13 @@ impl Kernel {
             let Step::Loops(loops) = step else { continue };
             for sweep in &loops.sweeps {
                 let (nest, _) = sweep.body.expand(self.engine.math());
-                let mut add =
-                    |stage: &mut String, text: &dyn fmt::Display| drop(write!(stage, "; kernel {index}\n{text}"));
-                add(&mut all.primitives, &nest);
+                let listing = listing(&nest, self.engine.backend())?;
+                let stages = [&mut all.primitives, &mut all.clif, &mut all.assembly];
+                for (stage, text) in stages.into_iter().zip([nest.to_string(), listing.clif, listing.assembly]) {
+                    if !text.is_empty() {
+                        *stage += &format!("; kernel {index}\n{text}");
+                    }
+                }
             }
         }
         Ok(all)
