@@ -22,6 +22,13 @@ pub enum ErrorKind {
     #[error("no dtype holds both {left} and {right}\nhelp: cast one of them, as in cast(x, 'i64')")]
     Promotion { left: DType, right: DType },
 
+    #[error(
+        "{value} does not fit {dtype}, which holds {} to {}\nhelp: cast the tensor to a wider dtype first",
+        dtype.lowest(),
+        dtype.highest()
+    )]
+    LiteralRange { value: i128, dtype: DType },
+
     #[error("{op} is not defined on {dtype}\nhelp: it takes {accepted}")]
     UnsupportedDType { op: &'static str, dtype: DType, accepted: &'static str },
 

@@ -23,6 +23,8 @@ mod backend;
 
 mod runtime;
 
+mod tensor;
+
 pub use backend::Backend;
 pub use dtype::{Constant, DType, Scalar};
 pub use error::{Error, ErrorKind, Result};
@@ -34,3 +36,4 @@ pub use prim::Math;
 pub use runtime::{
     AlignedBuffer, Buffer, BufferMut, CacheStats, Call, Engine, EngineBuilder, Explanation, Kernel, Part, View, ViewMut,
 };
+pub use tensor::{Literal, Operand, Tensor};

@@ -1,0 +1,91 @@
+//! Elements in memory that tensors share. All of `tensor`'s unsafe code is here.
+
+use std::{slice, sync::Arc};
+
+use crate::{
+    dtype::{Constant, DType, Scalar, with_scalar},
+    error::{ErrorKind, Result},
+};
+
+/// `len` elements of `dtype` at `start`. They are initialised, aligned and valid (a bool is 0 or 1), and stay so while
+/// `owner` lives.
+#[derive(Clone)]
+pub(super) struct Storage {
+    dtype: DType,
+    start: *const u8,
+    len: usize,
+    owner: Arc<dyn Send + Sync>,
+}
+
+// SAFETY: the owner is `Send` and `Sync`, and the elements are plain numbers that no shared reference writes.
+unsafe impl Send for Storage {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Storage {}
+
+/// An empty vector with room for `count` elements, or an error where `Vec::with_capacity` would abort.
+pub(super) fn try_with_capacity<T>(count: usize) -> Result<Vec<T>> {
+    let mut elements = Vec::new();
+    match elements.try_reserve_exact(count) {
+        Ok(()) => Ok(elements),
+        Err(_) => Err(ErrorKind::OutOfMemory { bytes: count.saturating_mul(size_of::<T>()) }.into()),
+    }
+}
+
+/// `collect`, with a failed allocation as an error.
+pub(super) fn try_collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
+    let mut elements = try_with_capacity(items.len())?;
+    elements.extend(items);
+    Ok(elements)
+}
+
+fn decode<T: Scalar>(bytes: &[u8]) -> Result<Vec<T>> {
+    try_collect(bytes.chunks_exact(size_of::<T>()).map(|bytes| T::from_storage(bytemuck::pod_read_unaligned(bytes))))
+}
+
+impl Storage {
+    pub fn from_vec<T: Scalar>(elements: Vec<T>) -> Self {
+        let owner = Arc::new(elements);
+        Self { dtype: T::DTYPE, start: owner.as_ptr().cast(), len: owner.len(), owner }
+    }
+
+    pub fn from_constant(value: Constant) -> Self {
+        with_scalar!(value.dtype(), T => Self::from_vec(vec![value.get::<T>()]))
+    }
+
+    /// The `len` elements that start `offset` bytes into the owner's bytes, or `None` if those end sooner.
+    /// They are copied if they are not aligned or not valid.
+    pub fn from_bytes(
+        owner: Arc<dyn AsRef<[u8]> + Send + Sync>,
+        offset: usize,
+        dtype: DType,
+        len: usize,
+    ) -> Option<Result<Self>> {
+        // Asked once only: another call might give other bytes. These stay borrowed for as long as the `Arc` is held.
+        let bytes = (*owner).as_ref().get(offset..)?.get(..len.checked_mul(dtype.size())?)?;
+        let start = bytes.as_ptr();
+        if start.addr().is_multiple_of(dtype.size()) && (dtype != DType::Bool || bytes.iter().all(|&byte| byte <= 1)) {
+            return Some(Ok(Self { dtype, start, len, owner: Arc::new(owner) }));
+        }
+        Some(with_scalar!(dtype, T => decode::<T>(bytes).map(Self::from_vec)))
+    }
+
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        // SAFETY: by the type's invariant these bytes are initialised, and live as long as `self`.
+        unsafe { slice::from_raw_parts(self.start, self.len * self.dtype.size()) }
+    }
+
+    /// `None` unless `T` is the dtype.
+    pub fn as_slice<T: Scalar>(&self) -> Option<&[T]> {
+        // SAFETY: by the type's invariant the elements are aligned and valid for their dtype, which is `T`.
+        (T::DTYPE == self.dtype).then(|| unsafe { slice::from_raw_parts(self.start.cast(), self.len) })
+    }
+
+    pub fn get(&self, position: usize) -> Constant {
+        let size = self.dtype.size();
+        Constant::from_le_bytes(self.dtype, &self.bytes()[position * size..][..size]).expect("the size is the dtype's")
+    }
+}
