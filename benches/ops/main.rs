@@ -109,7 +109,8 @@ fn operands(op: ScalarOp, dtype: DType) -> [Vec<f64>; 3] {
 fn time(mut run: impl FnMut()) -> f64 {
     const BATCH: usize = 4;
     let (start, mut best) = (Instant::now(), Duration::MAX);
-    while start.elapsed() < TIME_PER_CELL {
+    // A few at least, in case one is interrupted.
+    for _ in (0..).take_while(|&batches| batches < 3 || start.elapsed() < TIME_PER_CELL) {
         let batch = Instant::now();
         (0..BATCH).for_each(|_| run());
         best = best.min(batch.elapsed());

@@ -58,18 +58,29 @@ pub(crate) fn pow<'a>(base: Val<'a>, exponent: Val<'a>) -> Val<'a> {
     let exponent = exponent.patch(negative, exponent & 1).unsigned_bits();
     let power = match exponent.constant() {
         Some(known) => square_and_multiply(base, exponent, u64::BITS - known.bits().leading_zeros()),
-        None => {
-            // From the width on, every power but those of 0 and ±1 has overflowed.
-            let (usual, large) = (square_and_multiply(base, exponent, dtype.bits().ilog2()), exponent.ge(dtype.bits()));
-            let any = match exponent.dtype() {
-                // Unrolled, this would be a thousand instructions.
-                DType::U64 => large.call_where(Callout::WrappingPow, &[base.cast(DType::U64), exponent]).cast(dtype),
-                narrow => square_and_multiply(base, exponent, narrow.bits()),
-            };
-            usual.patch_rare(large, any)
-        }
+        None => unknown_pow(base, exponent),
     };
     power.patch(negative & base.abs().ne(1), 0)
+}
+
+/// Short code for the usual exponents, and longer code that runs only for lanes with larger ones.
+fn unknown_pow<'a>(base: Val<'a>, exponent: Val<'a>) -> Val<'a> {
+    let dtype = base.dtype();
+    let within = |bits: u32, larger: Val<'a>| {
+        square_and_multiply(base, exponent, bits).patch_rare((exponent >> bits).ne(0), larger)
+    };
+    // From the width on, every power but those of 0 and ±1 has overflowed.
+    let bits = dtype.bits().ilog2();
+    let any = match exponent.dtype() {
+        // Unrolled, this would be a thousand instructions.
+        DType::U64 => {
+            let overflowed = (exponent >> bits).ne(0);
+            overflowed.call_where(Callout::WrappingPow, &[base.cast(DType::U64), exponent]).cast(dtype)
+        }
+        narrow => square_and_multiply(base, exponent, narrow.bits()),
+    };
+    // A 64-bit vector multiply is several instructions, unless the squares are hoisted.
+    if dtype.size() == 8 && base.level() >= exponent.level() { within(3, within(bits, any)) } else { within(bits, any) }
 }
 
 /// The power for the low `bits` bits of the exponent.

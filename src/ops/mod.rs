@@ -194,7 +194,13 @@ impl ScalarOp {
         let operands = operands.iter().map(|operand| operand.cast(working));
         let params = params.iter().map(|param| param.cast(dtype.compute_float()));
         let result = (self.facts().expand)(&operands.chain(params).collect::<SmallVec<[_; 3]>>());
-        if self.kind() == Kind::Test { result } else { result.cast(dtype) }
+        if self.kind() == Kind::Test {
+            result
+        } else if dtype == DType::BF16 && self.facts().traits.lossless {
+            (result.unsigned_bits() >> 16).cast(DType::U16).bitcast(dtype)
+        } else {
+            result.cast(dtype)
+        }
     }
 
     /// Tries a bool operand both ways. So every op on bools folds to its truth table, and stays in mask registers.

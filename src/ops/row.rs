@@ -34,11 +34,21 @@ pub(super) struct Traits {
     pub commutative: bool,
     pub takes_bool: bool,
     pub takes_halves: bool,
+    pub lossless: bool,
 }
 
 const fn row<const N: usize>(kind: Kind, expand: Expansion<N>) -> Row<N> {
     let takes_bool = !matches!(kind, Kind::Bitwise);
-    let traits = Traits { kind, aliases: &[], ulp: 0.0, cost: 1, commutative: false, takes_bool, takes_halves: false };
+    let traits = Traits {
+        kind,
+        aliases: &[],
+        ulp: 0.0,
+        cost: 1,
+        commutative: false,
+        takes_bool,
+        takes_halves: false,
+        lossless: false,
+    };
     Row { traits, on_floats: expand, on_ints: expand }
 }
 
@@ -86,6 +96,12 @@ impl<const N: usize> Row<N> {
     /// Hands the expansion 16-bit floats as they are, and not widened to `f32`.
     pub(super) const fn own_bits(mut self) -> Self {
         self.traits.takes_halves = true;
+        self
+    }
+
+    /// The result has no more significant bits than the operands, so narrowing it needs no rounding.
+    pub(super) const fn lossless(mut self) -> Self {
+        self.traits.lossless = true;
         self
     }
 

@@ -14,10 +14,11 @@ macro_rules! op_table {
                 /// The magnitude. The lowest signed integer wraps to itself.
                 Abs abs(x) = arithmetic(|[x]| exact::abs(x)).own_bits().alias(&["absolute", "fabs"]);
                 /// -1, 0 or 1. NaN goes through.
-                Sign sign(x) =
-                    arithmetic(|[x]| exact::sign_or(x, x)).ints(|[x]| integer::sign(x)).cost(4).alias(&["signum"]);
+                Sign sign(x) = arithmetic(|[x]| exact::sign_or(x, x))
+                    .ints(|[x]| integer::sign(x)).lossless().cost(4).alias(&["signum"]);
                 /// -1, 0 or 1. NaN gives 0.
-                Sgn sgn(x) = arithmetic(|[x]| exact::sign_or(x, x.lit(0))).ints(|[x]| integer::sign(x)).cost(4);
+                Sgn sgn(x) =
+                    arithmetic(|[x]| exact::sign_or(x, x.lit(0))).ints(|[x]| integer::sign(x)).lossless().cost(4);
                 /// `x * x`.
                 Square square(x) = arithmetic(|[x]| x * x);
                 /// `1 / x`, truncated on integers.
@@ -26,21 +27,21 @@ macro_rules! op_table {
                 Powi powi(x; n = 2.0) = arithmetic(|[x, n]| exact::powi(x, n))
                     .ints(|[x, n]| integer::pow(x, n.cast(DType::I64))).ulp(3.5).cost(2);
                 /// The larger of `x` and 0.
-                Relu relu(x) = arithmetic(|[x]| x.lit(0).max(x));
+                Relu relu(x) = arithmetic(|[x]| x.lit(0).max(x)).lossless();
                 /// `x` clamped between 0 and 6.
-                Relu6 relu6(x) = arithmetic(|[x]| exact::clamp(x, x.lit(0), x.lit(6))).cost(2);
+                Relu6 relu6(x) = arithmetic(|[x]| exact::clamp(x, x.lit(0), x.lit(6))).lossless().cost(2);
                 /// Rounds down to an integer.
-                Floor floor(x) = arithmetic(|[x]| x.floor()).ints(|[x]| x);
+                Floor floor(x) = arithmetic(|[x]| x.floor()).ints(|[x]| x).lossless();
                 /// Rounds up to an integer.
-                Ceil ceil(x) = arithmetic(|[x]| x.ceil()).ints(|[x]| x);
+                Ceil ceil(x) = arithmetic(|[x]| x.ceil()).ints(|[x]| x).lossless();
                 /// Rounds toward zero to an integer.
-                Trunc trunc(x) = arithmetic(|[x]| x.trunc()).ints(|[x]| x).alias(&["fix"]);
+                Trunc trunc(x) = arithmetic(|[x]| x.trunc()).ints(|[x]| x).lossless().alias(&["fix"]);
                 /// The nearest integer, with ties to even.
-                Round round(x) = arithmetic(|[x]| x.round_even()).ints(|[x]| x).alias(&["rint", "around"]);
+                Round round(x) = arithmetic(|[x]| x.round_even()).ints(|[x]| x).lossless().alias(&["rint", "around"]);
                 /// The nearest integer, with ties away from zero.
-                RoundAway round_away(x) = arithmetic(|[x]| exact::round_away(x)).ints(|[x]| x).cost(4);
+                RoundAway round_away(x) = arithmetic(|[x]| exact::round_away(x)).ints(|[x]| x).lossless().cost(4);
                 /// `x - trunc(x)`.
-                Frac frac(x) = arithmetic(|[x]| x - x.trunc()).ints(|[x]| x.lit(0)).cost(2);
+                Frac frac(x) = arithmetic(|[x]| x - x.trunc()).ints(|[x]| x.lit(0)).lossless().cost(2);
 
                 /// Whether `x` is zero.
                 LogicalNot logical_not(x) = test(|[x]| x.eq(0));
@@ -208,7 +209,7 @@ macro_rules! op_table {
                     .ints(|[a, b]| division::quotient(a, b, Toward::Ceiling)).cost(16);
                 /// The remainder with the sign of `a`.
                 Fmod fmod(a, b) = arithmetic(|[a, b]| exact::fmod(a, b))
-                    .ints(|[a, b]| division::remainder(a, b, Toward::Zero)).cost(16);
+                    .ints(|[a, b]| division::remainder(a, b, Toward::Zero)).lossless().cost(16);
                 /// `a % b`: the remainder with the sign of `b`.
                 Remainder remainder(a, b) = arithmetic(|[a, b]| exact::remainder(a, b))
                     .ints(|[a, b]| division::remainder(a, b, Toward::Floor)).cost(20).alias(&["mod"]);
@@ -219,23 +220,26 @@ macro_rules! op_table {
                 SquaredDifference squared_difference(a, b) =
                     arithmetic(|[a, b]| (a - b) * (a - b)).commutative().cost(2);
                 /// The larger. NaN goes through, and -0 is below +0.
-                Maximum maximum(a, b) = arithmetic(|[a, b]| exact::maximum(a, b)).commutative().cost(3);
+                Maximum maximum(a, b) = arithmetic(|[a, b]| exact::maximum(a, b)).commutative().lossless().cost(3);
                 /// The smaller. NaN goes through, and -0 is below +0.
-                Minimum minimum(a, b) = arithmetic(|[a, b]| exact::minimum(a, b)).commutative().cost(3);
+                Minimum minimum(a, b) = arithmetic(|[a, b]| exact::minimum(a, b)).commutative().lossless().cost(3);
                 /// `maximum(x, low)`.
-                ClampMin clamp_min(x, low) = arithmetic(|[x, low]| exact::maximum(x, low)).cost(2);
+                ClampMin clamp_min(x, low) = arithmetic(|[x, low]| exact::maximum(x, low)).lossless().cost(2);
                 /// `minimum(x, high)`.
-                ClampMax clamp_max(x, high) = arithmetic(|[x, high]| exact::minimum(x, high)).cost(2);
+                ClampMax clamp_max(x, high) = arithmetic(|[x, high]| exact::minimum(x, high)).lossless().cost(2);
                 /// The larger. If one is NaN, the other.
-                Fmax fmax(a, b) = arithmetic(|[a, b]| a.max(b).patch(b.is_nan(), a)).ints(|[a, b]| a.max(b)).cost(3);
+                Fmax fmax(a, b) =
+                    arithmetic(|[a, b]| a.max(b).patch(b.is_nan(), a)).ints(|[a, b]| a.max(b)).lossless().cost(3);
                 /// The smaller. If one is NaN, the other.
-                Fmin fmin(a, b) = arithmetic(|[a, b]| a.min(b).patch(b.is_nan(), a)).ints(|[a, b]| a.min(b)).cost(3);
+                Fmin fmin(a, b) =
+                    arithmetic(|[a, b]| a.min(b).patch(b.is_nan(), a)).ints(|[a, b]| a.min(b)).lossless().cost(3);
                 /// The magnitude of `a` with the sign of `b`.
                 Copysign copysign(a, b) = arithmetic(|[a, b]| exact::copysign(a, b))
                     .ints(|[a, b]| integer::copysign(a, b)).own_bits().cost(3);
                 /// 0 where `x` is negative, 1 where it is positive, else `at_zero`.
                 Heaviside heaviside(x, at_zero) =
-                    arithmetic(|[x, at_zero]| x.lit(0).max(x).patch(x.gt(0), 1).patch(x.eq(0), at_zero)).cost(5);
+                    arithmetic(|[x, at_zero]| x.lit(0).max(x).patch(x.gt(0), 1).patch(x.eq(0), at_zero))
+                    .lossless().cost(5);
                 /// The value next to `x` in the direction of `toward`.
                 Nextafter nextafter(x, toward) = float(|[x, toward]| exact::nextafter(x, toward)).own_bits().cost(14);
 
@@ -298,7 +302,7 @@ macro_rules! op_table {
                 Where r#where(condition, a, b) = arithmetic(|[condition, a, b]| condition.select(a, b)).own_bits();
                 /// `x`, raised to `low` and then lowered to `high`. NaN goes through.
                 Clamp clamp(x, low, high) =
-                    arithmetic(|[x, low, high]| exact::clamp(x, low, high)).cost(2).alias(&["clip"]);
+                    arithmetic(|[x, low, high]| exact::clamp(x, low, high)).lossless().cost(2).alias(&["clip"]);
                 /// `a * b + c`, with the product rounded.
                 Mad mad(a, b, c) = arithmetic(|[a, b, c]| a * b + c).cost(2);
                 /// `a * b + c`, rounded once.
