@@ -78,7 +78,7 @@ fn build(op: ScalarOp, mut args: Operands) -> Result<Tensor> {
         typed.push(given.next().unwrap_or(Operand::Absent).or(param.default).into_arg(name, dtype.compute_float())?);
     }
     if matches!(op, ScalarOp::BOp(BOp::Pow) | ScalarOp::UOp(UOp::Powi))
-        && let Arg::Constant(exponent) | Arg::Scalar(exponent) = typed[1]
+        && let Some(exponent) = typed[1].value()
         && let Some(small) = (-1..=4).find(|&small| f64::from(small) == exponent.get::<f64>())
     {
         typed[1] = Arg::Constant(Constant::new(small).cast(dtype.compute_float()));

@@ -9,6 +9,7 @@ use crate::{
     dtype::{Constant, DType},
     error::Result,
     graph::{Lanewise, Layout, Op, Shape},
+    runtime::View,
 };
 
 /// The data is set before the recipe is taken, so a node always has at least one of them.
@@ -66,10 +67,6 @@ impl Node {
         self.data.get().map(Box::as_ref)
     }
 
-    pub fn data_mut(&mut self) -> Option<&mut Data> {
-        self.data.get_mut().map(Box::as_mut)
-    }
-
     /// Shows the recipe to `read`, unless the node has its data.
     pub fn with_recipe<T>(&self, read: impl FnOnce(&Recipe) -> T) -> Option<T> {
         if self.data().is_some() {
@@ -114,6 +111,10 @@ impl Data {
     fn new(storage: Storage, layout: Layout) -> Box<Self> {
         Box::new(Self { storage, layout, dense: OnceLock::new() })
     }
+
+    pub fn view(&self) -> View<'_> {
+        View::with_layout(self.storage.buffer(), &self.layout)
+    }
 }
 
 impl Arg {
@@ -129,6 +130,10 @@ impl Arg {
             Self::Node(node) => node.shape.as_deref(),
             Self::Constant(_) | Self::Scalar(_) => Some(&[]),
         }
+    }
+
+    pub fn value(&self) -> Option<Constant> {
+        if let Self::Constant(value) | Self::Scalar(value) = *self { Some(value) } else { None }
     }
 
     /// A node in the dtype `to`.

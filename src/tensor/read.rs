@@ -10,6 +10,7 @@ use crate::{
     dtype::{Constant, Scalar},
     error::{Error, Result},
     graph::Layout,
+    runtime::View,
 };
 
 /// Reading elements. Each method first evaluates a lazy tensor, as [`eval`](Self::eval) does.
@@ -61,6 +62,12 @@ impl Tensor {
     #[track_caller]
     pub fn raw_parts(&self) -> Result<(&[u8], &Layout)> {
         self.evaluated().map(|data| (data.storage.bytes(), &data.layout))
+    }
+
+    /// The tensor as the input of a [`Kernel`](crate::Kernel), without a copy.
+    #[track_caller]
+    pub fn view(&self) -> Result<View<'_>> {
+        self.evaluated().map(Data::view)
     }
 
     #[track_caller]

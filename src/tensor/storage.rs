@@ -2,19 +2,31 @@
 
 use std::{slice, sync::Arc};
 
+use smallvec::SmallVec;
+
 use crate::{
     dtype::{Constant, DType, Scalar, with_scalar},
     error::{ErrorKind, Result},
+    graph::{Graph, Layout},
+    runtime::{Buffer, BufferMut, Engine, View, ViewMut},
 };
 
 /// `len` elements of `dtype` at `start`. They are initialised, aligned and valid (a bool is 0 or 1), and stay so while
-/// `owner` lives.
+/// the owner lives.
 #[derive(Clone)]
 pub(super) struct Storage {
     dtype: DType,
     start: *const u8,
     len: usize,
-    owner: Arc<dyn Send + Sync>,
+    _owner: Arc<dyn Send + Sync>,
+}
+
+pub(super) type Several = SmallVec<[Storage; 2]>;
+
+/// One value where a kernel can read it, with no allocation.
+pub(super) struct Slot {
+    dtype: DType,
+    bits: u64,
 }
 
 // SAFETY: the owner is `Send` and `Sync`, and the elements are plain numbers that no shared reference writes.
@@ -45,7 +57,7 @@ fn decode<T: Scalar>(bytes: &[u8]) -> Result<Vec<T>> {
 impl Storage {
     pub fn from_vec<T: Scalar>(elements: Vec<T>) -> Self {
         let owner = Arc::new(elements);
-        Self { dtype: T::DTYPE, start: owner.as_ptr().cast(), len: owner.len(), owner }
+        Self { dtype: T::DTYPE, start: owner.as_ptr().cast(), len: owner.len(), _owner: owner }
     }
 
     pub fn from_constant(value: Constant) -> Self {
@@ -64,9 +76,29 @@ impl Storage {
         let bytes = (*owner).as_ref().get(offset..)?.get(..len.checked_mul(dtype.size())?)?;
         let start = bytes.as_ptr();
         if start.addr().is_multiple_of(dtype.size()) && (dtype != DType::Bool || bytes.iter().all(|&byte| byte <= 1)) {
-            return Some(Ok(Self { dtype, start, len, owner: Arc::new(owner) }));
+            return Some(Ok(Self { dtype, start, len, _owner: Arc::new(owner) }));
         }
         Some(with_scalar!(dtype, T => decode::<T>(bytes).map(Self::from_vec)))
+    }
+
+    /// Runs a graph into fresh memory. `layouts` has a dense layout for each output.
+    pub fn compute(engine: &Engine, graph: &Graph, inputs: &[View], layouts: &[Layout]) -> Result<Several> {
+        let (mut results, mut outputs) = (Several::new(), SmallVec::<[_; 2]>::new());
+        for (dtype, layout) in graph.output_dtypes().zip(layouts) {
+            let len = layout.count();
+            let block = engine.allocate(len * dtype.size())?;
+            // SAFETY: the block is aligned, has room for `len` elements, and is read by nothing until the run is over.
+            let buffer = unsafe { BufferMut::from_raw(dtype, block.as_ptr(), len, false) };
+            outputs.push(ViewMut::with_layout(buffer, layout));
+            results.push(Self { dtype, start: block.as_ptr(), len, _owner: Arc::new(block) });
+        }
+        // A run that succeeds has written `len` distinct elements of each, so all. After any other, none gets out.
+        engine.run(graph, inputs, &mut outputs).map(|()| results)
+    }
+
+    pub fn buffer(&self) -> Buffer<'_> {
+        // SAFETY: by the type's invariant the elements are aligned and valid, and nothing writes them.
+        unsafe { Buffer::from_raw(self.dtype, self.start, self.len) }
     }
 
     pub fn dtype(&self) -> DType {
@@ -87,5 +119,16 @@ impl Storage {
     pub fn get(&self, position: usize) -> Constant {
         let size = self.dtype.size();
         Constant::from_le_bytes(self.dtype, &self.bytes()[position * size..][..size]).expect("the size is the dtype's")
+    }
+}
+
+impl Slot {
+    pub fn new(value: Constant) -> Self {
+        Self { dtype: value.dtype(), bits: value.bits() }
+    }
+
+    pub fn buffer(&self) -> Buffer<'_> {
+        // SAFETY: the target is little-endian, so the value is in the first bytes, which are aligned for any dtype.
+        unsafe { Buffer::from_raw(self.dtype, (&raw const self.bits).cast(), 1) }
     }
 }
