@@ -2,7 +2,8 @@
 
 use std::{array, env};
 
-use tensorlift::{DType, Math, ScalarOp, UOp, View, ViewMut};
+use rayon::prelude::*;
+use tensorlift::{DType, Math, ScalarOp, View, ViewMut};
 
 use crate::{chosen_ops, inexact::true_value, measure::Ruler, run, samples};
 
@@ -61,13 +62,13 @@ impl Sweep {
     }
 }
 
-/// The worst error in ULPs and its input, over one run in every `stride`.
-fn sweep(op: ScalarOp, math: Math, stride: usize) -> (f64, f32) {
+/// The worst error in ULPs and its input, over one run in every `stride` from run `offset` on.
+fn sweep(op: ScalarOp, math: Math, stride: usize, offset: usize) -> (f64, f32) {
     let params = samples::params(op, DType::F32).swap_remove(0);
     let kernel = run::engine(*run::BACKENDS.last().unwrap(), math).op(op, DType::F32, &params).unwrap();
     let args = [0.0].into_iter().chain(params).collect();
     let mut sweep = Sweep { op, ruler: Ruler::new(op, DType::F32), args, worst: 0.0, worst_input: 0.0 };
-    let mut starts = (0..=u32::MAX).step_by(RUN * stride).peekable();
+    let mut starts = (0..=u32::MAX).step_by(RUN).skip(offset).step_by(stride).peekable();
     let (mut xs, mut results) = (Vec::new(), Vec::new());
     while starts.peek().is_some() {
         xs.clear();
@@ -79,15 +80,14 @@ fn sweep(op: ScalarOp, math: Math, stride: usize) -> (f64, f32) {
     (sweep.worst, sweep.worst_input)
 }
 
-fn check(math: Math, stride: usize) {
-    // `affine` is a single rounding, and its bound is for moderate operands.
-    let is_swept = |op: &ScalarOp| op.operands().len() == 1 && op.max_ulp() > 0.0 && *op != UOp::Affine.into();
-    let mut over = Vec::new();
-    for op in chosen_ops().into_iter().filter(is_swept) {
-        let (worst, input) = sweep(op, math, stride);
+fn check(math: Math, stride: usize, offset: usize) {
+    let is_swept = |op: &ScalarOp| op.operands().len() == 1 && op.max_ulp() > 0.0;
+    let is_over = |&op: &ScalarOp| {
+        let (worst, input) = sweep(op, math, stride, offset);
         println!("{op:<18}{worst:>6.2} ULP of {:<4} at {input:e} ({:#010x})", op.max_ulp(), input.to_bits());
-        over.extend((!(..=op.max_ulp()).contains(&worst)).then_some(op.name()));
-    }
+        !(..=op.max_ulp()).contains(&worst)
+    };
+    let over: Vec<_> = chosen_ops().into_par_iter().filter(is_swept).filter(is_over).collect();
     assert!(over.is_empty(), "over their bounds: {over:?}");
 }
 
@@ -95,11 +95,11 @@ fn check(math: Math, stride: usize) {
 #[ignore = "takes minutes"]
 fn sweep_every_f32() {
     let math = if env::var("MATH").is_ok_and(|math| math == "libm") { Math::Libm } else { Math::Vector };
-    let stride = env::var("STRIDE").map_or(Ok(std::num::NonZero::<usize>::MIN), |stride| stride.parse());
-    check(math, stride.expect("STRIDE is a positive integer").get());
+    let count = |name, default| env::var(name).map_or(default, |text| text.parse().expect("a count"));
+    check(math, count("STRIDE", 1), count("OFFSET", 0));
 }
 
 #[test]
 fn runs_from_every_binade_of_f32_keep_their_bounds() {
-    check(Math::Vector, 4099);
+    check(Math::Vector, 4099, 0);
 }
