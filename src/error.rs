@@ -58,6 +58,10 @@ pub enum ErrorKind {
     #[error("the {backend} back end cannot run here: {cause}")]
     Backend { backend: &'static str, cause: String },
 
+    /// A file cannot be read or written, or is not what it should be.
+    #[error("cannot {action} {path:?}: {cause}")]
+    File { action: &'static str, path: std::path::PathBuf, cause: String },
+
     #[error("interrupted")]
     Interrupted,
 }

@@ -25,6 +25,9 @@ mod runtime;
 
 mod tensor;
 
+#[cfg(feature = "io")]
+pub mod io;
+
 pub use backend::Backend;
 pub use dtype::{Constant, DType, Scalar};
 pub use error::{Error, ErrorKind, Result};
