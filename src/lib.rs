@@ -28,6 +28,8 @@ mod tensor;
 #[cfg(feature = "io")]
 pub mod io;
 
+pub mod lang;
+
 pub use backend::Backend;
 pub use dtype::{Constant, DType, Scalar};
 pub use error::{Error, ErrorKind, Result};

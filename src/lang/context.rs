@@ -1,0 +1,52 @@
+//! What built-in functions see of a session.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use super::{diagnostic::Outcome, object::Object};
+use crate::{dtype::Constant, error::Result, runtime::Engine, tensor::Tensor};
+
+type Printer = Arc<dyn Fn(&str) + Send + Sync>;
+
+#[derive(Clone)]
+pub(super) struct Context {
+    pub engine: Engine,
+    pub printer: Option<Printer>,
+    /// The program is to become a graph, so it may touch no file.
+    pub tracing: bool,
+    pub data_mode: bool,
+    pub making_time: Duration,
+    /// What `seed(n)` was last given, and how many arrays were drawn since.
+    pub draws: (u64, u64),
+}
+
+impl Context {
+    pub fn new(engine: Engine) -> Self {
+        Self { engine, printer: None, tracing: false, data_mode: false, making_time: Duration::ZERO, draws: (0, 0) }
+    }
+
+    /// The seed of the next random array. The odd step keeps the streams of nearby seeds apart.
+    pub fn next_seed(&mut self) -> u64 {
+        let (seed, count) = self.draws;
+        self.draws.1 += 1;
+        seed.wrapping_add(count.wrapping_mul(0x2545_f491_4f6c_dd1d))
+    }
+
+    /// Evaluates a tensor and reads it in row-major order.
+    pub fn elements(&self, tensor: &Tensor) -> Result<Vec<Constant>> {
+        Ok(tensor.eval_on(&self.engine)?.elements()?.collect())
+    }
+
+    /// Runs something that makes or reads an array.
+    pub fn making(&mut self, make: impl FnOnce(&mut Self) -> Outcome<Object>) -> Outcome<Object> {
+        let start = Instant::now();
+        let made = match make(self)? {
+            Object::Tensor(tensor) if self.data_mode => tensor.eval_on(&self.engine)?.into(),
+            other => other,
+        };
+        self.making_time += start.elapsed();
+        Ok(made)
+    }
+}
