@@ -3,7 +3,7 @@
 use std::{array, env};
 
 use rayon::prelude::*;
-use tensorlift::{DType, Math, ScalarOp, View, ViewMut};
+use tensorlift::{Backend, DType, Math, ScalarOp, View, ViewMut};
 
 use crate::{chosen_ops, inexact::true_value, measure::Ruler, run, samples};
 
@@ -22,6 +22,11 @@ struct Sweep {
 }
 
 impl Sweep {
+    fn new(op: ScalarOp) -> Self {
+        let args = [0.0].into_iter().chain(samples::params(op, DType::F32).swap_remove(0)).collect();
+        Self { op, ruler: Ruler::new(op, DType::F32), args, worst: 0.0, worst_input: 0.0 }
+    }
+
     fn judge(&mut self, x: f32, got: f32) {
         self.args[0] = x.into();
         let [error] = self.ruler.errors(&self.args, [got.into()]);
@@ -64,10 +69,8 @@ impl Sweep {
 
 /// The worst error in ULPs and its input, over one run in every `stride` from run `offset` on.
 fn sweep(op: ScalarOp, math: Math, stride: usize, offset: usize) -> (f64, f32) {
-    let params = samples::params(op, DType::F32).swap_remove(0);
-    let kernel = run::engine(*run::BACKENDS.last().unwrap(), math).op(op, DType::F32, &params).unwrap();
-    let args = [0.0].into_iter().chain(params).collect();
-    let mut sweep = Sweep { op, ruler: Ruler::new(op, DType::F32), args, worst: 0.0, worst_input: 0.0 };
+    let mut sweep = Sweep::new(op);
+    let kernel = run::engine(Backend::Auto.resolve().unwrap(), math).op(op, DType::F32, &[]).unwrap();
     let mut starts = (0..=u32::MAX).step_by(RUN).skip(offset).step_by(stride).peekable();
     let (mut xs, mut results) = (Vec::new(), Vec::new());
     while starts.peek().is_some() {
@@ -102,4 +105,18 @@ fn sweep_every_f32() {
 #[test]
 fn runs_from_every_binade_of_f32_keep_their_bounds() {
     check(Math::Vector, 4099, 0);
+}
+
+#[test]
+fn one_bad_result_in_a_run_is_found() {
+    let op = ScalarOp::from_name("exp").unwrap();
+    for (start, bad, least) in [(1f32, 2.719, 50.0), (1.0, f32::NAN, f64::INFINITY), (100.0, 1e38, 1e6)] {
+        let xs = array::from_fn(|at| f32::from_bits(start.to_bits() + at as u32));
+        let (mut sweep, mut results) = (Sweep::new(op), xs.map(|x| f64::from(x).exp() as f32));
+        sweep.judge_run(&xs, &results);
+        assert!(sweep.worst <= 0.5);
+        results[3] = bad;
+        sweep.judge_run(&xs, &results);
+        assert!(sweep.worst >= least && sweep.worst_input == xs[3], "{bad} was missed");
+    }
 }
