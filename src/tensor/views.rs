@@ -22,7 +22,7 @@ macro_rules! s {
         &[$({
             // `1..-1` is not empty here.
             #[allow(clippy::reversed_empty_ranges, unused_parens)]
-            let item = ($item $(, $step)?);
+            let item = ($item $(, ::core::convert::identity::<isize>($step))?);
             $crate::Index::from(item)
         }),*]
     };
