@@ -162,7 +162,8 @@ def record(op: str, *args: Any, **kw: Any) -> Sym:
     else:
         shape = np.broadcast_shapes(*(s.shape for s in syms))
     if op == "cast":
-        args, dtype = (x,), DTYPES[args[1]]
+        dtype = DTYPES[args[1]]
+        args = (x,)
     elif op.startswith(("less", "greater")):
         dtype = DTYPES["bool"]
     elif op == "where" and len(syms) == 1:

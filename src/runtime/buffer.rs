@@ -135,7 +135,8 @@ impl<'a> View<'a> {
         self.0.as_ref().map(|(_, layout)| &**layout)
     }
 
-    pub(super) fn buffer(&self) -> Option<&Buffer<'a>> {
+    /// Its buffer, unless it is in place.
+    pub fn buffer(&self) -> Option<&Buffer<'a>> {
         if let Input::Buffer((buffer, _)) = &self.0 { Some(buffer) } else { None }
     }
 }

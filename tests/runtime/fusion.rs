@@ -1,0 +1,72 @@
+//! How many kernels a program becomes, and how much memory lies between them.
+
+use tensorlift::{Backend, DType, Engine};
+
+use super::dense;
+
+/// The kernels and the bytes of temporaries, with each input named by a letter.
+fn planned(text: &str, shapes: &[(&str, &[usize])]) -> (usize, usize) {
+    let engine = Engine::builder().backend(Backend::Interp).build().unwrap();
+    let inputs: Vec<_> = shapes.iter().map(|&(name, _)| (name, DType::F32)).collect();
+    let layouts: Vec<_> = shapes.iter().map(|(_, shape)| dense(shape)).collect();
+    let plan = engine.compile(text, &inputs).unwrap().explain(&layouts).unwrap().plan;
+    let temporaries = plan.lines().last().unwrap().split(' ').nth(1).unwrap().parse().unwrap();
+    (plan.lines().filter(|line| line.starts_with("kernel ")).count(), temporaries)
+}
+
+#[test]
+fn row_programs_written_by_hand_are_one_kernel() {
+    let programs = [
+        "e = exp(x - max(x, axis=-1, keepdims=True)); e / sum(e, axis=-1, keepdims=True)",
+        "e = exp(x - max(x, axis=1)[:, None]); e / sum(e, axis=1)[:, None]",
+        "h = x + r; d = h - mean(h, axis=-1, keepdims=True); d / sqrt(mean(d*d, axis=-1, keepdims=True) + 1e-5) * g + g",
+        "h = x + r; h, h * rsqrt(mean(h*h, axis=-1, keepdims=True) + 1e-6) * g",
+        "m = max(x, axis=-1, keepdims=True); squeeze(m, -1) + log(sum(exp(x - m), axis=-1))",
+        "sum((x - r)**2, axis=-1)",
+        "sum(x*r, axis=-1) / sqrt(sum(x*x, axis=-1) * sum(r*r, axis=-1))",
+        "mean(x, axis=-1), var(x, axis=-1), min(x, axis=-1), argmax(x, axis=-1)",
+        "-sum(r * log_softmax(x), axis=-1)",
+        "softmax(layer_norm(gelu(x + g), g, g))",
+    ];
+    for (program, columns) in
+        programs.iter().flat_map(|program| [3, 30, 1000, 50_000].map(|columns| (program, columns)))
+    {
+        let shapes: [(_, &[usize]); 3] = [("x", &[40, columns]), ("r", &[40, columns]), ("g", &[columns])];
+        assert_eq!(planned(program, &shapes), (1, 0), "{program} on rows of {columns}");
+    }
+}
+
+#[test]
+fn views_of_computed_values_fuse() {
+    let programs = [
+        "exp(x).T + tanh(x).T",
+        "(exp(x) + g).reshape(-1) * 2",
+        "h = gelu(x + g); h[:, :32] * h[:, 32:]",
+        "tanh(x + g).reshape(8, 8, 4, 16).transpose(0, 2, 1, 3)[::-1]",
+        "a = exp(x); a + 1, a * g, x - g",
+        "concat([sin(x), cos(x)], axis=1)",
+    ];
+    for program in programs {
+        assert_eq!(planned(program, &[("x", &[64, 64]), ("g", &[64])]), (1, 0), "{program}");
+    }
+}
+
+#[test]
+fn a_costly_value_under_a_broadcast_is_computed_once() {
+    let shapes: [(_, &[usize]); 2] = [("x", &[500, 64]), ("g", &[64])];
+    assert_eq!(planned("x * exp(g)", &shapes), (2, 256));
+    assert_eq!(planned("x * (1 + g)", &shapes), (1, 0));
+    assert_eq!(planned("x * exp(g[0])", &shapes), (1, 0));
+}
+
+#[test]
+fn a_long_sum_stores_only_its_blocks() {
+    let (_, bytes) = planned("sum(exp(x))", &[("x", &[1_000_003])]);
+    assert_eq!(bytes, (1_000_003usize.div_ceil(1024) * 4).next_multiple_of(64));
+}
+
+#[test]
+fn dead_temporaries_are_reused() {
+    let layers = "x = tanh(x @ w); ".repeat(20) + "x";
+    assert_eq!(planned(&layers, &[("x", &[64, 64]), ("w", &[64, 64])]), (40, 2 * 64 * 64 * 4));
+}

@@ -1,0 +1,24 @@
+//! The accuracy and the fixed order of long float sums.
+
+use tensorlift::{DType, Index, Tensor};
+
+#[test]
+fn the_error_of_a_sum_stays_small_along_every_axis() {
+    // A constant addend is the worst case for a running sum, whose rounding errors then all point one way.
+    for (shape, axis) in [([3, 4_000_000], 1), ([200_000, 50], 0), ([4_000_000, 2], 0), ([40, 100_000], 1)] {
+        let sums = Tensor::from_vec(vec![0.1f32; shape[0] * shape[1]], &shape).sum(axis as isize, false);
+        let exact = f64::from(0.1f32) * shape[axis] as f64;
+        for sum in sums.to_vec::<f32>().unwrap() {
+            assert!((f64::from(sum) / exact - 1.0).abs() < 8.0 * f64::from(f32::EPSILON), "{sum} for {shape:?}");
+        }
+    }
+}
+
+#[test]
+fn a_rows_sum_has_the_same_bits_alone_and_in_a_batch() {
+    for columns in [5, 100, 1025, 20_000, 70_001] {
+        let x = Tensor::randn(&[6, columns], DType::F32, 9);
+        let alone = (0..6).map(|row| x.slice(&[Index::At(row)]).sum(-1, false).item::<f32>().unwrap());
+        assert_eq!(x.sum(-1, false).to_vec::<f32>().unwrap(), alone.collect::<Vec<_>>(), "{columns} columns");
+    }
+}
