@@ -1,0 +1,41 @@
+//! Ctrl-C, and the signal that would end a write early.
+
+use std::sync::{
+    Mutex, PoisonError,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
+
+use tensorlift::Engine;
+
+use crate::failure::{Failure, Outcome};
+
+static PRESSED: AtomicBool = AtomicBool::new(false);
+static WATCHED: Mutex<Option<Engine>> = Mutex::new(None);
+
+/// From now on, Ctrl-C stops the watched engine's runs and not the process.
+pub fn catch_ctrl_c() -> Outcome {
+    let handler = || {
+        PRESSED.store(true, Relaxed);
+        WATCHED.lock().unwrap_or_else(PoisonError::into_inner).iter().for_each(Engine::interrupt);
+    };
+    ctrlc::set_handler(handler).map_err(|error| Failure::new(format!("cannot catch Ctrl-C: {error}")))
+}
+
+/// Names the engine that Ctrl-C stops.
+pub fn watch(engine: &Engine) {
+    *WATCHED.lock().unwrap_or_else(PoisonError::into_inner) = Some(engine.clone());
+}
+
+/// Fails once if Ctrl-C was pressed since the last check.
+pub fn check() -> Outcome {
+    if PRESSED.swap(false, Relaxed) { Err(Failure::Interrupted) } else { Ok(()) }
+}
+
+/// Makes a write past `ulimit -f` an error, which removes its temporary file.
+pub fn survive_file_size_limit() {
+    #[cfg(unix)]
+    // SAFETY: ignoring a signal installs no handler.
+    unsafe {
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+    }
+}
