@@ -147,7 +147,7 @@ fn indexing_is_numpys() {
         t[m > 3, 1:3] => i64 [[17, 18], [21, 22]]
         m[m % 2 == 1] => i64 [1, 3, 5]
         m[where(m > 3)] => i64 [4, 5]
-        m[[0], [3]] => error: take: index 3 is out of range for an axis of size 3
+        m[[0], [3]] => i64 error: take: index 3 is out of range for an axis of size 3
         m[0] = 1.9; m => i64 [[1, 1, 1], [3, 4, 5]]
         m[1][::2] += [10, 20]; m => i64 [[0, 1, 2], [13, 4, 25]]
         v[v > 0] = [7, 8]; v => f32 [7.0, -2.0, 8.0]
@@ -253,6 +253,7 @@ fn faults_have_a_place_and_advice() {
         ("v 2", "2", "operator or a comma"),
         ("v + 1 = 2", "+", "assigned"),
         ("v.shape = 3", "v.shape", "attribute"),
+        ("m.T[0] += 1", "m.T[0]", "attribute"),
         ("a, b = v", "a, b", "2 names"),
         ("m += 0.5", "m", "does not fit in an array of i64"),
         ("v += m", "v", "does not fit in shape [3]"),

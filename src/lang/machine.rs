@@ -96,6 +96,7 @@ impl<'a> Machine<'a> {
 
     /// Values never change: `x[i][j] = v` makes a new `x[i]`, and from that a new `x`.
     fn store(&mut self, name: &Name, indices: usize, operator: Option<Operator>) -> Outcome<()> {
+        self.scope.check_assignable(name)?;
         let (indices, mut value) = (self.pop_several(indices), self.pop());
         let mut owners = Vec::new();
         for level in 0..indices.len() + usize::from(operator.is_some()) {
@@ -112,7 +113,8 @@ impl<'a> Machine<'a> {
         for (owner, index) in owners.iter().zip(&indices).rev() {
             value = index::set(owner, index, value, &self.context)?;
         }
-        self.scope.assign(name, value)
+        self.scope.assign(name, value);
+        Ok(())
     }
 
     fn arguments(&mut self, passing: &[(Passing, Span)]) -> Outcome<Arguments> {

@@ -76,7 +76,8 @@ impl<'a> Scope<'a> {
         }
     }
 
-    pub fn assign(&mut self, name: &Name, value: Object) -> Outcome<()> {
+    /// A new name with a dot must not look like an attribute of something that exists.
+    pub fn check_assignable(&self, name: &str) -> Outcome<()> {
         if let Some((owner, _)) = name.split_once('.')
             && self.binding(name).is_none()
             && (self.binding(owner).is_some() || library::global(owner).is_some())
@@ -84,8 +85,11 @@ impl<'a> Scope<'a> {
             let fault = Fault::new("an attribute cannot be assigned to");
             return Err(fault.help("assign to the variable, as in x = x.reshape(2, 3)"));
         }
-        self.variables.insert(name.clone(), Some(Binding::Ready(value)));
         Ok(())
+    }
+
+    pub fn assign(&mut self, name: &Name, value: Object) {
+        self.variables.insert(name.clone(), Some(Binding::Ready(value)));
     }
 
     pub fn delete(&mut self, name: &Name) -> Outcome<()> {

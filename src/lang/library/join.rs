@@ -19,13 +19,17 @@ use crate::{
 
 pub(super) fn functions() -> Vec<Builtin> {
     vec![
-        function("concat(arrays, axis=0)", "Arrays joined along an axis that they have.", {
-            |arrays: Vec<Tensor>, axis: Option<isize>| Tensor::concat(arrays, axis)
-        })
+        function(
+            "concat(arrays, axis=0)",
+            "Arrays joined along an axis that they have.",
+            |arrays: Vec<Tensor>, axis: Option<isize>| Tensor::concat(arrays, axis),
+        )
         .alias(&["concatenate", "cat"]),
-        function("stack(arrays, axis=0)", "Arrays of one shape joined along a new axis.", {
-            |arrays: Vec<Tensor>, axis| Tensor::stack(arrays, axis)
-        }),
+        function(
+            "stack(arrays, axis=0)",
+            "Arrays of one shape joined along a new axis.",
+            |arrays: Vec<Tensor>, axis| Tensor::stack(arrays, axis),
+        ),
         function("vstack(arrays)", "Arrays joined as rows.", |arrays: Vec<Tensor>| {
             at_least(2, &arrays).map(|arrays| Tensor::concat(arrays, 0))
         }),
@@ -33,9 +37,11 @@ pub(super) fn functions() -> Vec<Builtin> {
             let is_matrix = arrays.first().is_some_and(|first| first.shape().is_ok_and(|shape| shape.len() > 1));
             at_least(1, &arrays).map(|arrays| Tensor::concat(arrays, isize::from(is_matrix)))
         }),
-        function("append(x, values, axis=None)", "`concat([x, values], axis)`.", {
-            |x: Tensor, values: Tensor, axis: Option<isize>| Tensor::concat([x, values], axis)
-        }),
+        function(
+            "append(x, values, axis=None)",
+            "`concat([x, values], axis)`.",
+            |x: Tensor, values: Tensor, axis: Option<isize>| Tensor::concat([x, values], axis),
+        ),
         function(
             "pad(x, pad_width, mode='constant', constant_values=0)",
             "`x` with a border: one width, a pair, or a pair for each axis. Other modes: edge, reflect, symmetric, wrap.",
@@ -49,9 +55,11 @@ pub(super) fn functions() -> Vec<Builtin> {
                 indices.to_tensor(is_empty.then_some(DType::I64)).map(|indices| x.take(indices, axis))
             },
         ),
-        function("nonzero(x)", "For each axis, the positions of the elements that are not zero.", {
-            |context: &mut Context, x: Tensor| Object::tuple(nonzero(&x, context)?)
-        }),
+        function(
+            "nonzero(x)",
+            "For each axis, the positions of the elements that are not zero.",
+            |context: &mut Context, x: Tensor| Object::tuple(nonzero(&x, context)?),
+        ),
         function("tile(x, reps)", "The whole of `x` repeated along each axis.", tile),
         function("repeat(x, repeats, axis=None)", "Each element repeated so many times.", repeat),
         function("roll(x, shift, axis=None)", "The elements moved along an axis, and round its end.", roll),

@@ -36,9 +36,11 @@ pub(super) fn functions() -> Vec<Builtin> {
         function("list(x)", "The items of a tuple, or the rows of an array, as a list.", |x: Vec<Object>| {
             Object::list(x)
         }),
-        function("dtype(name)", "A dtype, with the attributes `bits`, `itemsize`, `min`, `max`, `eps` and `tiny`.", {
-            |dtype: DType| Object::DType(dtype)
-        })
+        function(
+            "dtype(name)",
+            "A dtype, with the attributes `bits`, `itemsize`, `min`, `max`, `eps` and `tiny`.",
+            |dtype: DType| Object::DType(dtype),
+        )
         .alias(&["finfo", "iinfo"]),
     ]
 }

@@ -52,12 +52,16 @@ pub(super) fn functions() -> Vec<Builtin> {
         accumulation("sum(x, axis=None, keepdims=False, dtype=None)", "The sum. Integers add in 64 bits.", Tensor::sum),
         accumulation("prod(x, axis=None, keepdims=False, dtype=None)", "The product.", Tensor::prod),
         accumulation("mean(x, axis=None, keepdims=False, dtype=None)", "The arithmetic mean.", Tensor::mean),
-        function("var(x, axis=None, ddof=0, keepdims=False)", "The variance, over the count less `ddof`.", {
-            |x: Tensor, axes: Axes, ddof: Operand, keepdims| x.var(axes, ddof, keepdims)
-        }),
-        function("std(x, axis=None, ddof=0, keepdims=False)", "The square root of `var`.", {
-            |x: Tensor, axes: Axes, ddof: Operand, keepdims| x.std(axes, ddof, keepdims)
-        }),
+        function(
+            "var(x, axis=None, ddof=0, keepdims=False)",
+            "The variance, over the count less `ddof`.",
+            |x: Tensor, axes: Axes, ddof: Operand, keepdims| x.var(axes, ddof, keepdims),
+        ),
+        function(
+            "std(x, axis=None, ddof=0, keepdims=False)",
+            "The square root of `var`.",
+            |x: Tensor, axes: Axes, ddof: Operand, keepdims| x.std(axes, ddof, keepdims),
+        ),
         extreme("max(x, axis=None, keepdims=False)", "The largest, or NaN if there is one.", Tensor::max, BOp::Maximum)
             .alias(&["amax"]),
         extreme(
@@ -101,9 +105,11 @@ pub(super) fn functions() -> Vec<Builtin> {
             "`(x - mean) / sqrt(var + eps) * g + b` on the last axis.",
             |x: Tensor, gain: Operand, bias: Operand, eps: Operand| x.layer_norm(gain, bias, eps),
         ),
-        function("rms_norm(x, g=None, eps=1e-5)", "`x / sqrt(mean(x * x) + eps) * g` on the last axis.", {
-            |x: Tensor, gain: Operand, eps: Operand| x.rms_norm(gain, eps)
-        }),
+        function(
+            "rms_norm(x, g=None, eps=1e-5)",
+            "`x / sqrt(mean(x * x) + eps) * g` on the last axis.",
+            |x: Tensor, gain: Operand, eps: Operand| x.rms_norm(gain, eps),
+        ),
         function("cumsum(x, axis=None, dtype=None)", "Running sums.", |x, axis: Option<isize>, dtype| {
             in_dtype(x, dtype, |x| x.cumsum(axis))
         }),

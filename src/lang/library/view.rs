@@ -16,9 +16,11 @@ use crate::{
 
 pub(super) fn functions() -> Vec<Builtin> {
     vec![
-        function("reshape(x, *shape)", "The elements in another shape. One size may be -1.", {
-            |x: Tensor, Integers::<isize>(shape)| x.reshape(&shape)
-        }),
+        function(
+            "reshape(x, *shape)",
+            "The elements in another shape. One size may be -1.",
+            |x: Tensor, Integers::<isize>(shape)| x.reshape(&shape),
+        ),
         function("flatten(x)", "The elements along one axis.", |x: Tensor| x.flatten()).alias(&["ravel"]),
         function(
             "transpose(x, *axes)",

@@ -3,7 +3,10 @@
 use std::num::IntErrorKind;
 
 use crate::{
-    lang::diagnostic::{Fault, Outcome, quoted},
+    lang::{
+        diagnostic::{Fault, Outcome, quoted},
+        literal::too_large,
+    },
     tensor::Literal,
 };
 
@@ -38,7 +41,7 @@ pub(super) fn number(word: &str) -> Outcome<Literal> {
             Err(bad().help("drop the leading 0, or write 0o for octal"))
         }
         Ok(value) => Ok(Literal::Int(value)),
-        Err(error) if *error.kind() == IntErrorKind::PosOverflow => Err(crate::lang::literal::too_large()),
+        Err(error) if *error.kind() == IntErrorKind::PosOverflow => Err(too_large()),
         Err(_) => Err(bad()),
     }
 }
