@@ -12,7 +12,7 @@ use super::{
     float::{PerPrecision, Whole},
     log1p, tanh,
 };
-use crate::prim::{Math, Val};
+use crate::prim::{Callout, Math, Val};
 
 /// An exponential as scale · above / below, from e^r = (Q + r) / (Q - r) with Q even in r.
 ///
@@ -139,14 +139,23 @@ pub(crate) fn softsign(x: Val) -> Val {
     (a / (a + 1)).signed_as(x)
 }
 
-pub(crate) fn elu<'a>(x: Val<'a>, alpha: Val<'a>) -> Val<'a> {
+/// e^x - 1 for x up to 88, in fewer steps than [`expm1`] and an ULP or two looser.
+fn rough_expm1(x: Val) -> Val {
+    if x.math() == Math::Libm {
+        return expm1(x);
+    }
     let Fraction { scale, below, gap, .. } = Fraction::exp(1.0, x.at_least(-40));
-    let expm1 = if x.math() == Math::Libm { expm1(x) } else { scale.mul_add(gap / below, scale - 1) };
-    x.gt(0).select(x, alpha * expm1)
+    scale.mul_add(gap / below, scale - 1)
+}
+
+pub(crate) fn elu<'a>(x: Val<'a>, alpha: Val<'a>) -> Val<'a> {
+    x.gt(0).select(x, alpha * rough_expm1(x))
 }
 
 pub(crate) fn celu<'a>(x: Val<'a>, alpha: Val<'a>) -> Val<'a> {
-    x.gt(0).select(x, alpha * expm1(x.at_most(0) / alpha))
+    let t = x * (1.0 / alpha);
+    let may_overflow = alpha.lt(0) & t.gt(88);
+    x.gt(0).select(x, alpha * rough_expm1(t).patch_callout(may_overflow, Callout::Expm1, &[t]))
 }
 
 pub(crate) fn selu<'a>(x: Val<'a>, alpha: Val<'a>, gamma: Val<'a>) -> Val<'a> {

@@ -2,8 +2,8 @@
 
 use std::f64::consts::{LN_2, LOG2_E, PI};
 
-use super::{activation::add_softplus_tail, exp2, float::Whole, log, log1p};
-use crate::prim::{Callout, Val};
+use super::{activation::add_softplus_tail, exp2, float::Whole, log, log1p, logarithm::rough_log1p};
+use crate::prim::{Callout, Math, Val};
 
 pub(crate) fn deg2rad(x: Val) -> Val {
     x * (PI / 180.0)
@@ -20,8 +20,12 @@ pub(crate) fn angle(x: Val) -> Val {
 /// log(x / (1 - x)) = ±log(1 + |2x - 1| / min(x, 1 - x)), which does not cancel near ½.
 pub(crate) fn logit(x: Val) -> Val {
     let centred = x.mul_add(2, -1);
-    let y = log1p(centred.abs() / x.min(1.0 - x)).signed_as(centred);
-    y.patch_callout(x.abs().lt(1e-30), Callout::Log, &[x])
+    let excess = centred.abs() / x.min(1.0 - x);
+    let y = if x.math() == Math::Libm { log1p(excess) } else { rough_log1p(excess) };
+    // The quotient overflows for a tiny x, whose logit is log x.
+    let is_tiny = x.abs().lt(1e-30);
+    let unusual = is_tiny.select(is_tiny.call_where(Callout::Log, &[x]), f64::NAN).patch(x.eq(1), f64::INFINITY);
+    y.signed_as(centred).patch_rare(x.is_outside(1e-30, 1), unusual)
 }
 
 /// The larger, or NaN if either is.

@@ -132,3 +132,8 @@ pub(super) fn log1p_of_sum<'a>(x: Val<'a>, error: Val<'a>) -> Val<'a> {
     let (split, correction) = Split::of_usual_one_plus(x, error);
     split.corrected_log(correction)
 }
+
+/// log(1 + x) within about 3 ULP, where 1 + x is not unusual.
+pub(super) fn rough_log1p(x: Val) -> Val {
+    Split::of_usual_one_plus(x, x.lit(0)).0.log(&LOG)
+}
