@@ -24,7 +24,6 @@ mod trig;
 
 pub(crate) use activation::*;
 pub(crate) use composite::*;
-pub(crate) use exact::{maximum, minimum};
 pub(crate) use power::rsqrt;
 pub(crate) use special::{gamma, i0};
 pub(crate) use trig::sinc;
