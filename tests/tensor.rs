@@ -245,6 +245,7 @@ fn an_error_names_the_op_the_shapes_and_the_line() {
     refused(x.t().masked(&y.gt(0)), "a mask of shape [8]");
     refused(Tensor::stack([&x, &y], 0), "stack: shapes [8, 3] and [8] differ");
     refused(Tensor::stack([&x], 3), "stack: axis 3");
+    refused(Tensor::stack([Tensor::zeros(&[1; 32], F32)], 0), "a rank of 33");
     refused(Tensor::concat(Vec::<Tensor>::new(), 0), "at least one");
     refused(Tensor::from_vec(vec![1, 2, 3], &[2, 2]), "has 4 elements, not 3");
     refused(Tensor::arange(0, 1, 0, None), "the step is zero");

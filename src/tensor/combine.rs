@@ -4,7 +4,7 @@ use super::{Arg, Args, Operand, Tensor};
 use crate::{
     dtype::DType,
     error::{Error, Result},
-    graph::{Op, resolve_axis},
+    graph::{Op, check_shape, resolve_axis},
 };
 
 impl Tensor {
@@ -73,6 +73,6 @@ fn check_stack(tensors: &[impl AsRef<Tensor>], axis: isize) -> Result<()> {
     let Some(first) = shapes.next() else { return Ok(()) };
     match shapes.find(|&shape| shape != first) {
         Some(other) => refuse(format!("shapes {first:?} and {other:?} differ")),
-        None => resolve_axis("stack", axis, first.len() + 1).map(drop),
+        None => check_shape(&[first, &[1]].concat()).and(resolve_axis("stack", axis, first.len() + 1).map(drop)),
     }
 }

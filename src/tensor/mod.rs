@@ -30,6 +30,10 @@ use crate::{
     graph::Op,
 };
 
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/tensors.md")]
+struct Manual;
+
 /// An array that is computed when it is needed, so that the ops that lead to it fuse into few kernels.
 ///
 /// A tensor is an immutable handle, and cloning it copies no elements. Ops never panic: one that fails gives a tensor
