@@ -5,6 +5,7 @@
 mod check;
 mod choices;
 mod naive;
+mod products;
 mod program;
 mod storage;
 
