@@ -30,6 +30,9 @@ pub mod io;
 
 pub mod lang;
 
+#[cfg(any(feature = "candle", feature = "ndarray"))]
+pub mod interop;
+
 pub use backend::Backend;
 pub use dtype::{Constant, DType, Scalar};
 pub use error::{Error, ErrorKind, Result};

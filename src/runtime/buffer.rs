@@ -131,6 +131,11 @@ impl<'a> View<'a> {
         Self(Input::InPlace(output))
     }
 
+    /// The layout, unless the view is in place.
+    pub fn layout(&self) -> Option<&Layout> {
+        if let Input::Buffer((_, layout)) = &self.0 { Some(layout) } else { None }
+    }
+
     pub(super) fn input(&self) -> Input<&Layout> {
         self.0.as_ref().map(|(_, layout)| &**layout)
     }

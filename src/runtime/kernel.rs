@@ -52,6 +52,11 @@ impl Kernel {
         Self { engine, source }
     }
 
+    /// The engine that compiles and runs it.
+    pub fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
     /// What it computes, with the dtypes of its inputs and outputs.
     pub fn graph(&self) -> &Graph {
         &self.source.graph

@@ -103,7 +103,7 @@ impl Tensor {
 
     /// Keeps an error for later, with the caller's line unless it has one.
     #[track_caller]
-    fn defer(result: Result<Self>) -> Self {
+    pub(crate) fn defer(result: Result<Self>) -> Self {
         match result {
             Ok(tensor) => tensor,
             Err(error) => Self(Err(Arc::new(error.at(Location::caller())))),
