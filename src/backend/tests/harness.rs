@@ -85,8 +85,16 @@ pub(super) struct Case {
     pub shared_rows: Vec<u32>,
 }
 
+/// `TENSORLIFT_BACKEND` names the one back end to test, which saves much time under an emulator.
+fn only() -> Option<Backend> {
+    std::env::var("TENSORLIFT_BACKEND").ok().map(|name| name.parse::<Backend>().and_then(Backend::resolve).unwrap())
+}
+
 /// Compiles for the CPUs that this one is not.
 pub(super) fn compile_for_others(nest: &Nest) {
+    if only().is_some() {
+        return;
+    }
     static OTHERS: OnceLock<OwnedTargetIsa> = OnceLock::new();
     let arm =
         OTHERS.get_or_init(|| cranelift::configure(isa::lookup_by_name("aarch64-unknown-linux-gnu").unwrap()).unwrap());
@@ -117,7 +125,7 @@ fn compile_for_here(nest: &Nest) -> Vec<(&'static str, Code)> {
         let code = generator.compile(nest).unwrap_or_else(|error| panic!("{name}: {error}\n{nest}"));
         (name, Code::Compiled(Executable::new(&code).unwrap()))
     };
-    generators.map(compile).collect()
+    generators.filter(|(name, _)| only().is_none_or(|only| only.name() == *name)).map(compile).collect()
 }
 
 impl Case {
