@@ -53,6 +53,8 @@ pub(crate) enum Intrinsic {
     Stream,
     /// Orders streaming stores before any later store.
     StoreFence,
+    /// `(address)`, which need not be valid.
+    Prefetch,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -90,6 +92,7 @@ impl Intrinsic {
             Self::MaskedStore => "masked_store",
             Self::Stream => "stream",
             Self::StoreFence => "store_fence",
+            Self::Prefetch => "prefetch",
         }
     }
 }

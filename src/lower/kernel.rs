@@ -7,12 +7,16 @@ use super::{
     Intrinsic,
     body::{Care, Values},
     emit::Emitter,
-    schedule::Scheduler,
+    schedule::{Schedule, Scheduler},
 };
 use crate::{
     plan::nest::Nest,
     prim::{Id, Level, Program},
 };
+
+/// Each operand is two words: an address and a row stride.
+const OPERAND_BYTES: usize = 16;
+const ROW_STRIDE: usize = 8;
 
 /// The state of one nest's lowering.
 pub(super) struct Kernel<'a, 'f> {
@@ -60,11 +64,12 @@ pub(super) fn build(nest: &Nest, mut emit: Emitter) -> Vec<Intrinsic> {
     let read = varying.iter().filter(|id| !is_uniform(id)).flat_map(|&id| program[id].args().iter().copied());
     kernel.compute_scalars(&read.chain(nest.roots()).filter(is_uniform).collect::<Vec<_>>());
 
+    let schedules = Schedule::of_each_pass(&kernel.scheduler, &nest.passes, kernel.emit.target);
     let first = kernel.emit.word(0);
     let (each_row, row) = kernel.emit.begin_loop(&[first]);
     kernel.row = Some(row[0]);
-    for pass in &nest.passes {
-        kernel.pass(pass, columns);
+    for (pass, schedule) in nest.passes.iter().zip(&schedules) {
+        kernel.pass(pass, schedule, columns);
     }
     kernel.compute_scalars(&nest.row_stores.iter().map(|store| store.value).collect::<Vec<_>>());
     for store in &nest.row_stores {
@@ -91,15 +96,24 @@ impl Kernel<'_, '_> {
         self.program[id].constant().map_or_else(|| self.scalars.get(id), |constant| self.emit.constant(constant))
     }
 
+    /// Where the row after the current one starts, or would. Only for a pass.
+    pub(super) fn next_row_start(&mut self, operand: u32) -> Value {
+        let (start, operands) = (self.row_start(operand), self.operands);
+        let setup = self.setup.as_ref().expect("a pass has begun");
+        self.emit.within(setup.block, |emit| {
+            let stride = emit.load_word(operands, operand as usize * OPERAND_BYTES + ROW_STRIDE);
+            emit.ins().iadd(start, stride)
+        })
+    }
+
     /// Where the current row of an operand starts. Before the first row, that is the operand's address.
     pub(super) fn row_start(&mut self, operand: u32) -> Value {
         let (operands, row) = (self.operands, self.row);
-        // Each operand is two words: an address and a row stride.
-        let entry = operand as usize * 16;
+        let entry = operand as usize * OPERAND_BYTES;
         let find = |emit: &mut Emitter| {
             let address = emit.load_word(operands, entry);
             let Some(row) = row else { return address };
-            let stride = emit.load_word(operands, entry + 8);
+            let stride = emit.load_word(operands, entry + ROW_STRIDE);
             let offset = emit.ins().imul(stride, row);
             emit.ins().iadd(address, offset)
         };

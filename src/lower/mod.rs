@@ -10,6 +10,7 @@ mod fold;
 mod intrinsic;
 mod kernel;
 mod legalize;
+mod overlap;
 mod pass;
 mod schedule;
 mod tail;

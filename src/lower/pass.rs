@@ -17,10 +17,7 @@ use super::{
     schedule::Schedule,
     tail::{Row, Tail},
 };
-use crate::{
-    plan::nest::{BLOCK, Pass, Sink, Span},
-    prim::Prim,
-};
+use crate::plan::nest::{BLOCK, Pass, Sink, Span};
 
 /// One pass's loops, up to the column `end`.
 #[derive(Clone, Copy)]
@@ -37,8 +34,7 @@ fn state(columns: &[Value], accumulators: &[Value]) -> Vec<Value> {
 }
 
 impl Kernel<'_, '_> {
-    pub(super) fn pass(&mut self, pass: &Pass, columns: Value) {
-        let schedule = Schedule::new(&self.scheduler, pass, self.emit.target);
+    pub(super) fn pass(&mut self, pass: &Pass, schedule: &Schedule, columns: Value) {
         self.compute_scalars(&schedule.invariants);
         self.setup = Some(Setup { block: self.emit.current(), rows: Default::default(), spread: Default::default() });
 
@@ -58,7 +54,7 @@ impl Kernel<'_, '_> {
 
         self.emit.lanes = schedule.lanes;
         let folds = Folds { folds: &pass.folds, counts: &schedule.accumulators };
-        let mut accumulators = self.loops(Loops { pass, schedule: &schedule, folds, end }, start);
+        let mut accumulators = self.loops(Loops { pass, schedule, folds, end }, start);
         let totals: Vec<Value> =
             folds.split(&mut accumulators).map(|(fold, own)| fold::total(&mut self.emit, fold, own)).collect();
         self.emit.lanes = 1;
@@ -122,6 +118,11 @@ impl Kernel<'_, '_> {
     fn hot_turn(&mut self, loops: Loops, mut now: Vec<Value>, careful: Block) -> Vec<Value> {
         let Loops { pass, schedule, .. } = loops;
         let column = now[0];
+        for load in &schedule.ahead {
+            let (start, dtype) = (self.next_row_start(load.operand), self.program[load.id].dtype);
+            let address = self.emit.element(start, column, dtype);
+            self.emit.prefetch(address, schedule.stride() * dtype.size());
+        }
         for skip in (0..schedule.rounds).map(|round| round * schedule.copies) {
             let (copies, rare) = self.compute_quickly(schedule, column, skip);
             if let Some(rare) = rare {
@@ -162,14 +163,11 @@ impl Kernel<'_, '_> {
         let (program, column) = (self.program, now[0]);
         let tail = Tail::new(&mut self.emit, column, end);
 
-        let row = |&id| match program[id].prim {
-            Prim::Load(operand) => Some((self.row_start(operand), program[id].dtype)),
-            _ => None,
-        };
-        let rows: Vec<Row> = schedule.loads.iter().filter_map(row).collect();
+        let rows: Vec<Row> =
+            schedule.loads.iter().map(|load| (self.row_start(load.operand), program[load.id].dtype)).collect();
         let mut values = Values::new(program);
-        for (&id, value) in schedule.loads.iter().zip(tail.load(&mut self.emit, &rows)) {
-            values.set(id, value);
+        for (load, value) in schedule.loads.iter().zip(tail.load(&mut self.emit, &rows)) {
+            values.set(load.id, value);
         }
 
         let mut care = Care::new(tail.active, returns_to_hot.then_some(Stay { until: now[1], column, end }));
@@ -191,7 +189,7 @@ impl Kernel<'_, '_> {
         tail.store(&mut self.emit, &stores);
 
         now[0] = self.emit.advance(column, schedule.lanes);
-        now[1] = care.stay.map_or(end, |stay| stay.until);
+        now[1] = care.stay.map_or(now[1], |stay| stay.until);
         now
     }
 }

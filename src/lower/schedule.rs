@@ -2,10 +2,9 @@
 
 use smallvec::SmallVec;
 
-use super::Target;
+use super::{Target, overlap::Overlap};
 use crate::{
-    dtype::DType,
-    plan::nest::Pass,
+    plan::nest::{Pass, Span},
     prim::{Id, Level, Prim, Program},
 };
 
@@ -57,12 +56,18 @@ impl<'a> Scheduler<'a> {
     }
 }
 
+#[derive(Clone, Copy)]
+pub(super) struct Load {
+    pub id: Id,
+    pub operand: u32,
+}
+
 /// The plan of one pass's loops.
 pub(super) struct Schedule {
     pub roots: Vec<Id>,
     pub lanes: usize,
     /// The element loads.
-    pub loads: Vec<Id>,
+    pub loads: Vec<Load>,
     /// The uniform and row values that the loops read, other than constants.
     pub invariants: Vec<Id>,
     /// The body of the hot loop.
@@ -77,10 +82,30 @@ pub(super) struct Schedule {
     pub accumulators: Vec<usize>,
     /// The registers that are left for constants.
     pub spare_registers: usize,
+    /// Operands whose next row the hot loop prefetches.
+    pub ahead: Vec<Load>,
 }
 
 impl Schedule {
-    pub(super) fn new(scheduler: &Scheduler, pass: &Pass, target: Target) -> Self {
+    pub(super) fn of_each_pass(scheduler: &Scheduler, passes: &[Pass], target: Target) -> Vec<Self> {
+        let mut all: Vec<Self> = passes.iter().map(|pass| Self::new(scheduler, pass, target)).collect();
+        // The first pass brings each row from memory. Memory would then be idle, so a later pass that is heavy
+        // with arithmetic asks for the next row meanwhile.
+        if let [first, later @ ..] = &mut all[..]
+            && target.is_wide()
+        {
+            let over_columns = later
+                .iter_mut()
+                .zip(&passes[1..])
+                .filter(|(schedule, pass)| pass.span != Span::Blocks && schedule.fast.len() >= HEAVY_BODY);
+            if let Some((longest, _)) = over_columns.max_by_key(|(schedule, _)| schedule.fast.len()) {
+                longest.ahead = first.loads.clone();
+            }
+        }
+        all
+    }
+
+    fn new(scheduler: &Scheduler, pass: &Pass, target: Target) -> Self {
         let program = scheduler.program;
         let is_invariant = |id: Id| program[id].level < Level::Element;
         let roots: Vec<Id> = pass.roots().collect();
@@ -101,26 +126,37 @@ impl Schedule {
         let reserved = SCRATCH_REGISTERS + usize::from(!guards.is_empty()) + invariants(&fast).len();
         let free = target.vector_registers().saturating_sub(reserved + ordered().sum::<usize>());
         let unordered = pass.folds.len() - ordered().count();
-        let each = pressure(program, &fast, &roots, target).max(1) + unordered;
+        let overlap = Overlap::new(program, &fast, &roots, target);
+
+        let order = |copies: usize| {
+            let (order, pressure) = overlap.clone().order(copies, free.div_ceil(copies).saturating_sub(unordered));
+            (copies, order, pressure + unordered)
+        };
+        let allowed = |copies: usize| if pass.folds.is_empty() { copies } else { 1 << copies.ilog2() };
         let affordable = (instruction_budget(target) / fast.len().max(1)).max(1);
-        let mut copies = (free / each).clamp(1, MOST_COPIES).min(affordable);
-        let circle = ordered().max().unwrap_or(1);
-        if !pass.folds.is_empty() {
-            copies = 1 << copies.ilog2();
+        let (mut copies, mut fast, mut each) = order(allowed(affordable.min(MOST_COPIES)));
+        // A long body gains more from copies than it loses by keeping values on the stack. A short one does not.
+        let tolerated = if fast.len() > SHORT_BODY { 2 * target.vector_registers() } else { target.vector_registers() };
+        if copies == MOST_COPIES && copies * each > tolerated && pass.folds.is_empty() {
+            (copies, fast, each) = order(copies - 1);
         }
-        let rounds = if circle <= affordable { circle.div_ceil(copies) } else { 1 };
+        let circle = ordered().max().unwrap_or(1);
+        let rounds = if circle <= affordable / 2 { circle.div_ceil(copies) } else { 1 };
+
         let accumulators = pass.folds.iter().map(|fold| fold.partials().map_or(copies, |count| count / lanes));
+        let load = |&id| if let Prim::Load(operand) = program[id].prim { Some(Load { id, operand }) } else { None };
         let calls = fast.iter().any(|&id| matches!(program[id].prim, Prim::Call(_)));
 
         Self {
             lanes,
-            loads: all.iter().copied().filter(|&id| matches!(program[id].prim, Prim::Load(_))).collect(),
+            loads: all.iter().filter_map(load).collect(),
             invariants: invariants(&all),
             guards,
             copies: if calls { 0 } else { copies },
             rounds,
             accumulators: accumulators.collect(),
             spare_registers: free.saturating_sub(copies * each),
+            ahead: Vec::new(),
             fast,
             roots,
         }
@@ -138,9 +174,15 @@ const SCRATCH_REGISTERS: usize = 2;
 /// More would hide little latency, and would leave more of a short row to the careful loop.
 const MOST_COPIES: usize = 4;
 
+/// A body with this many instructions is slower than memory.
+const HEAVY_BODY: usize = 12;
+
+/// Up to this many instructions, the CPU overlaps one turn of a loop with the next.
+const SHORT_BODY: usize = 64;
+
 /// The instructions in a hot loop past which compiling it would take too long.
 fn instruction_budget(target: Target) -> usize {
-    if target.is_wide() { 320 } else { 200 }
+    if target.is_wide() { 540 } else { 340 }
 }
 
 fn distinct(ids: impl Iterator<Item = Id>) -> Vec<Id> {
@@ -148,24 +190,4 @@ fn distinct(ids: impl Iterator<Item = Id>) -> Vec<Id> {
     ids.sort_unstable();
     ids.dedup();
     ids
-}
-
-/// The most vector registers that one copy of `body` needs at a time.
-fn pressure(program: &Program, body: &[Id], roots: &[Id], target: Target) -> usize {
-    let in_vector = |id: Id| {
-        program[id].level == Level::Element && !(program[id].dtype == DType::Bool && target.has_mask_registers())
-    };
-    let mut live = vec![false; program.len()];
-    let wake = |live: &mut [bool], ids: &[Id]| {
-        ids.iter().filter(|&&id| in_vector(id) && !std::mem::replace(&mut live[id.index()], true)).count()
-    };
-    let mut count = wake(&mut live, roots);
-    let mut most = count;
-    for &id in body.iter().rev() {
-        count -= usize::from(live[id.index()]);
-        let args = program[id].args();
-        count += wake(&mut live, if program[id].prim == Prim::Rare { &args[2..] } else { args });
-        most = most.max(count);
-    }
-    most
 }

@@ -16,12 +16,6 @@ pub(super) struct Tail {
 /// The start of an operand's row, and the dtype there.
 pub(super) type Row = (Value, DType);
 
-#[derive(Clone, Copy, PartialEq)]
-enum Direction {
-    ToStack,
-    FromStack,
-}
-
 impl Tail {
     pub(super) fn new(emit: &mut Emitter, column: Value, end: Value) -> Self {
         let (left, lanes) = (emit.ins().isub(end, column), emit.word(emit.lanes));
@@ -29,14 +23,14 @@ impl Tail {
         Self { column, count, active: emit.first_lanes(count) }
     }
 
-    /// A vector from each row, with zeros past the end.
+    /// A vector from each row. Lanes past the end hold anything.
     pub(super) fn load(self, emit: &mut Emitter, rows: &[Row]) -> Vec<Value> {
         let target = emit.target;
-        let unmasked: Vec<Row> = rows.iter().copied().filter(|row| !target.masks_memory(row.1)).collect();
-        let mut staged = self.load_without_masks(emit, &unmasked).into_iter();
+        let unmasked: Vec<Row> = rows.iter().copied().filter(|row| !target.masks_loads(row.1)).collect();
+        let mut others = self.load_without_masks(emit, &unmasked).into_iter();
         let load = |&(start, dtype): &Row| {
-            if !target.masks_memory(dtype) {
-                return staged.next();
+            if !target.masks_loads(dtype) {
+                return others.next();
             }
             let address = emit.element(start, self.column, dtype);
             Some(emit.masked_load(dtype, address, self.active))
@@ -56,26 +50,29 @@ impl Tail {
         let whole: Vec<Value> = rows.iter().map(load).collect();
         emit.jump((join, &whole));
 
+        // Going through the stack instead would stall the vector load until the element stores had retired.
         emit.enter(partial);
-        let stage_zeros = |&row: &Row| {
-            let zeros = emit.constant(row.1.zero());
-            (row, stage(emit, zeros))
-        };
-        let slots: Vec<_> = rows.iter().map(stage_zeros).collect();
-        self.copy(emit, &slots, Direction::ToStack);
-        let unstage = |&((_, dtype), slot): &(Row, StackSlot)| {
-            let address = emit.slot_address(slot);
-            emit.load(dtype, address, 0)
-        };
-        let part: Vec<Value> = slots.iter().map(unstage).collect();
+        let zeros: Vec<Value> = rows.iter().map(|row| emit.constant(row.1.zero())).collect();
+        let part = self.each_lane(emit, &zeros, |emit, lane, column, vectors| {
+            let filled = emit.first_lanes(lane);
+            for (vector, &(start, dtype)) in vectors.iter_mut().zip(rows) {
+                let address = emit.element(start, column, dtype);
+                let element = emit.load_everywhere(dtype, address);
+                *vector = emit.select(filled, *vector, element);
+            }
+        });
         emit.jump((join, &part));
         emit.enter(join)
     }
 
     pub(super) fn store(self, emit: &mut Emitter, stores: &[(Row, Value)]) {
-        // Without mask registers, a masked store is slow enough to branch around.
+        // AVX2 has masked stores too, but on AMD's CPUs they are slower than the loop below.
         if emit.target.has_mask_registers() || stores.is_empty() {
-            return self.store_part(emit, stores);
+            for &((start, dtype), value) in stores {
+                let address = emit.element(start, self.column, dtype);
+                emit.masked_store(value, address, self.active);
+            }
+            return;
         }
         let (partial, join) = self.if_whole(emit);
         for &((start, dtype), value) in stores {
@@ -83,25 +80,18 @@ impl Tail {
             emit.store(value, address, 0);
         }
         emit.jump((join, &[]));
+
         emit.enter(partial);
-        self.store_part(emit, stores);
+        let slots: Vec<StackSlot> = stores.iter().map(|&(_, value)| stage(emit, value)).collect();
+        self.each_lane(emit, &[], |emit, lane, column, _| {
+            for (&((start, dtype), _), &slot) in stores.iter().zip(&slots) {
+                let slot = emit.slot_address(slot);
+                let (from, to) = (emit.element(slot, lane, dtype), emit.element(start, column, dtype));
+                emit.copy_element(dtype, from, to);
+            }
+        });
         emit.jump((join, &[]));
         emit.enter(join);
-    }
-
-    fn store_part(self, emit: &mut Emitter, stores: &[(Row, Value)]) {
-        let mut slots = Vec::new();
-        for &((start, dtype), value) in stores {
-            if emit.target.masks_memory(dtype) {
-                let address = emit.element(start, self.column, dtype);
-                emit.masked_store(value, address, self.active);
-            } else {
-                slots.push(((start, dtype), stage(emit, value)));
-            }
-        }
-        if !slots.is_empty() {
-            self.copy(emit, &slots, Direction::FromStack);
-        }
     }
 
     /// Goes on in a block for whole vectors. Gives the block for partial ones, and one where the two can meet.
@@ -112,19 +102,20 @@ impl Tail {
         (partial, emit.block())
     }
 
-    /// One loop that copies the active elements between each row and its slot.
-    fn copy(self, emit: &mut Emitter, slots: &[(Row, StackSlot)], direction: Direction) {
+    /// A loop over the active lanes. `step` gets the lane and its column, and updates the values that are carried.
+    fn each_lane(
+        self,
+        emit: &mut Emitter,
+        initial: &[Value],
+        step: impl FnOnce(&mut Emitter, Value, Value, &mut [Value]),
+    ) -> Vec<Value> {
         let first = emit.word(0);
-        let (each_lane, lane) = emit.begin_loop(&[first]);
-        let column = emit.ins().iadd(self.column, lane[0]);
-        for &((start, dtype), slot) in slots {
-            let slot = emit.slot_address(slot);
-            let (in_row, in_slot) = (emit.element(start, column, dtype), emit.element(slot, lane[0], dtype));
-            let (from, to) = if direction == Direction::ToStack { (in_row, in_slot) } else { (in_slot, in_row) };
-            emit.copy_element(dtype, from, to);
-        }
-        let next = emit.advance(lane[0], 1);
-        emit.end_loop((each_lane, &[next]), self.count);
+        let (head, mut now) = emit.begin_loop(&[&[first], initial].concat());
+        let (lane, column) = (now[0], emit.ins().iadd(self.column, now[0]));
+        step(emit, lane, column, &mut now[1..]);
+        now[0] = emit.advance(lane, 1);
+        emit.end_loop((head, &now), self.count);
+        now.split_off(1)
     }
 }
 

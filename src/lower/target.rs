@@ -43,8 +43,8 @@ impl Target {
         matches!(self, Self::Sse | Self::Avx2)
     }
 
-    /// True if a mask can keep a load or a store from touching lanes of `dtype`.
-    pub(super) fn masks_memory(self, dtype: DType) -> bool {
+    /// True if a mask can keep a load from touching lanes of `dtype`.
+    pub(super) fn masks_loads(self, dtype: DType) -> bool {
         self == Self::Avx512 || self == Self::Avx2 && dtype.size() >= 4
     }
 

@@ -99,23 +99,6 @@ impl Assembler {
         self.labels[label] = self.position;
     }
 
-    /// Pads with as few `nop`s as it can.
-    pub(super) fn align(&mut self, to: usize) {
-        while let gap @ 1.. = self.position.next_multiple_of(to) - self.position {
-            let nop: &[u8] = match gap {
-                1 => &[0x90],
-                2 => &[0x66, 0x90],
-                3 => &[0x0F, 0x1F, 0x00],
-                4 => &[0x0F, 0x1F, 0x40, 0],
-                5 | 6 => &[0x0F, 0x1F, 0x44, 0, 0],
-                7 => &[0x0F, 0x1F, 0x80, 0, 0, 0, 0],
-                _ => &[0x0F, 0x1F, 0x84, 0, 0, 0, 0, 0],
-            };
-            nop.iter().for_each(|&byte| self.encoder.write_u8(byte));
-            self.position += nop.len();
-        }
-    }
-
     pub(super) fn finish(mut self) -> Vec<u8> {
         let mut bytes = self.encoder.take_buffer();
         for (end, label) in self.jumps {

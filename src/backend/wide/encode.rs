@@ -11,8 +11,6 @@ use super::{
 };
 use crate::{backend::MachineCode, lower::Target};
 
-const LOOP_ALIGNMENT: usize = 32;
-
 struct Encoder<'a> {
     function: &'a Function,
     allocation: &'a Output,
@@ -49,9 +47,6 @@ pub(super) fn encode(function: &Function, allocation: &Output, target: Target) -
     let mut order: Vec<usize> = (0..blocks.len()).filter(|&block| encoder.forwards[block] == block).collect();
     order.sort_by_key(|&block| blocks[block].cold);
     for (position, &block) in order.iter().enumerate() {
-        if starts_innermost_loop(function, block) {
-            encoder.code.align(LOOP_ALIGNMENT);
-        }
         encoder.block(block, order.get(position + 1).copied())?;
     }
     if function.instructions.iter().any(|instruction| instruction.kind == Kind::Call) {
@@ -59,12 +54,6 @@ pub(super) fn encode(function: &Function, allocation: &Output, target: Target) -
         frame::trampoline(&mut encoder.code, target)?;
     }
     Ok(MachineCode { bytes: encoder.code.finish(), entry })
-}
-
-fn starts_innermost_loop(function: &Function, block: usize) -> bool {
-    let latch =
-        |head: usize| function.blocks[head].predecessors.iter().map(|from| from.index()).find(|&from| from >= head);
-    latch(block).is_some_and(|latch_here| (block + 1..=latch_here).all(|inner| latch(inner).is_none()))
 }
 
 fn register(real: PReg, bytes: usize) -> Register {

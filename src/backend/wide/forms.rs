@@ -68,6 +68,7 @@ fn floats(lane: Type, single: Code, double: Code) -> Form {
 pub(super) const MOVE: Form = pair(VEX_Vmovaps_xmm_xmmm128, EVEX_Vmovaps_xmm_k1z_xmmm128);
 pub(super) const LOAD: Form = pair(VEX_Vmovups_xmm_xmmm128, EVEX_Vmovups_xmm_k1z_xmmm128);
 pub(super) const STORE: Form = pair(VEX_Vmovups_xmmm128_xmm, EVEX_Vmovups_xmmm128_k1z_xmm);
+pub(super) const TERNARY_LOGIC: Form = evex(EVEX_Vpternlogd_xmm_k1z_xmm_xmmm128b32_imm8);
 pub(super) const FROM_WORD: Form = pair(VEX_Vmovq_xmm_rm64, EVEX_Vmovq_xmm_rm64);
 pub(super) const BYTE_SIGNS: [Code; 2] = [VEX_Vpmovmskb_r32_xmm, VEX_Vpmovmskb_r32_ymm];
 
@@ -210,7 +211,6 @@ pub(super) fn intrinsic(intrinsic: Intrinsic, from: Type, to: Type) -> Form {
         codes[([0, 2, 3][narrow as usize] + wide - 1) as usize]
     };
     let by_lane = |short, long| if to == I16 { evex(short) } else { twins(long, to) };
-    let masked = |[b, w, d, q]: [Code; 4], single, double| sized(to, [evex(b), evex(w), pair(single, d), pair(double, q)]);
     match intrinsic {
         Min => floats(to, VEX_Vminps_xmm_xmm_xmmm128, VEX_Vminpd_xmm_xmm_xmmm128),
         Max => floats(to, VEX_Vmaxps_xmm_xmm_xmmm128, VEX_Vmaxpd_xmm_xmm_xmmm128),
@@ -242,14 +242,13 @@ pub(super) fn intrinsic(intrinsic: Intrinsic, from: Type, to: Type) -> Form {
         UpperHalf => pair(VEX_Vextracti128_xmmm128_ymm_imm8, EVEX_Vextractf32x4_xmmm128_k1z_ymm_imm8),
         ShuffleBytes => both(VEX_Vpshufb_xmm_xmm_xmmm128),
 
-        MaskedLoad => masked([EVEX_Vmovdqu8_xmm_k1z_xmmm128, EVEX_Vmovdqu16_xmm_k1z_xmmm128,
-                              EVEX_Vmovdqu32_xmm_k1z_xmmm128, EVEX_Vmovdqu64_xmm_k1z_xmmm128],
-                             VEX_Vmaskmovps_xmm_xmm_m128, VEX_Vmaskmovpd_xmm_xmm_m128),
-        MaskedStore => masked([EVEX_Vmovdqu8_xmmm128_k1z_xmm, EVEX_Vmovdqu16_xmmm128_k1z_xmm,
-                               EVEX_Vmovdqu32_xmmm128_k1z_xmm, EVEX_Vmovdqu64_xmmm128_k1z_xmm],
-                              VEX_Vmaskmovps_m128_xmm_xmm, VEX_Vmaskmovpd_m128_xmm_xmm),
+        MaskedLoad => sized(to, [evex(EVEX_Vmovdqu8_xmm_k1z_xmmm128), evex(EVEX_Vmovdqu16_xmm_k1z_xmmm128),
+                                 pair(VEX_Vmaskmovps_xmm_xmm_m128, EVEX_Vmovdqu32_xmm_k1z_xmmm128),
+                                 pair(VEX_Vmaskmovpd_xmm_xmm_m128, EVEX_Vmovdqu64_xmm_k1z_xmmm128)]),
+        MaskedStore => sized(to, [EVEX_Vmovdqu8_xmmm128_k1z_xmm, EVEX_Vmovdqu16_xmmm128_k1z_xmm,
+                                  EVEX_Vmovdqu32_xmmm128_k1z_xmm, EVEX_Vmovdqu64_xmmm128_k1z_xmm].map(evex)),
         Stream => both(VEX_Vmovntps_m128_xmm),
-        CallLanes | ResizeMask | LowerHalf | StoreFence => NONE,
+        CallLanes | ResizeMask | LowerHalf | StoreFence | Prefetch => NONE,
     }
 }
 

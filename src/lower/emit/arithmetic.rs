@@ -117,8 +117,10 @@ impl Emitter<'_> {
         let mask = self.bitcast(mask, ty);
         match self.target {
             Target::Avx512 => self.ins().bitselect(mask, yes, no),
-            _ if self.is_zero(no) => self.ins().band(mask, yes),
-            _ if self.is_zero(yes) => self.ins().band_not(no, mask),
+            _ if self.is_all(no, 0) && self.is_all(yes, 0xFF) => mask,
+            _ if self.is_all(no, 0) => self.ins().band(mask, yes),
+            _ if self.is_all(yes, 0) => self.ins().band_not(no, mask),
+            _ if self.is_all(yes, 0xFF) => self.ins().bor(mask, no),
             Target::Sse => {
                 // Unlike `bitselect`, this is one instruction whatever made the mask.
                 let size = if ty.lane_type().is_float() { self.lane_size(yes) } else { 1 };

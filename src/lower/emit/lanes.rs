@@ -1,6 +1,6 @@
 //! Moves lanes about: to other sizes, across a register, and into masks and scalars.
 
-use cranelift_codegen::ir::{InstBuilder, Value, condcodes::IntCC};
+use cranelift_codegen::ir::{InstBuilder, InstructionData, Opcode, Value, condcodes::IntCC};
 
 use super::{Emitter, WORD, filled, int};
 use crate::{
@@ -21,19 +21,30 @@ impl Emitter<'_> {
         if size > from {
             return (from.ilog2()..size.ilog2()).fold(x, |x, _| self.widen_half(x, false, signed));
         }
+        if self.target == Target::Avx512 && self.register_size(x) > 16 {
+            return self.intrinsic(Intrinsic::Narrow, to, &[x]);
+        }
+        let (x, skip) = self.shifted_by_bytes(x).filter(|&(_, skip)| skip + size <= from).unwrap_or((x, 0));
         let source = |byte: usize| byte / size * from + byte % size;
-        let narrowed = match self.register_size(x) {
-            16 => self.permute(x, |byte| source(byte) % 16),
-            _ if self.target == Target::Avx512 => self.intrinsic(Intrinsic::Narrow, to, &[x]),
-            _ => {
-                // Each half puts its own lanes in their final places, and zeros elsewhere.
-                let own = |byte: usize| source(byte % 16) / 16 == byte / 16;
-                let placed = self.permute(x, |byte| if own(byte) { source(byte % 16) % 16 } else { 0x80 });
-                let [lower, upper] = self.halves(placed, 32);
-                self.ins().bor(lower, upper)
-            }
+        let narrowed = if self.register_size(x) == 16 {
+            self.permute(x, |byte| source(byte) % 16 + skip)
+        } else {
+            // Each half puts its own lanes in their final places, and zeros elsewhere.
+            let own = |byte: usize| source(byte % 16) / 16 == byte / 16;
+            let placed = self.permute(x, |byte| if own(byte) { source(byte % 16) % 16 + skip } else { 0x80 });
+            let [lower, upper] = self.halves(placed, 32);
+            self.ins().bor(lower, upper)
         };
         self.bitcast(narrowed, to)
+    }
+
+    /// What `x` is a right shift of, if by whole bytes, and how many.
+    fn shifted_by_bytes(&self, x: Value) -> Option<(Value, usize)> {
+        let InstructionData::Binary { opcode: Opcode::Ushr | Opcode::Sshr, args } = self.definition(x)? else {
+            return None;
+        };
+        let InstructionData::UnaryImm { imm, .. } = self.definition(args[1])? else { return None };
+        (imm.bits() % 8 == 0).then(|| (args[0], imm.bits() as usize / 8))
     }
 
     /// Half the lanes of 128 bits, at twice the size.

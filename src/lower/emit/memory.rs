@@ -45,15 +45,25 @@ impl Emitter<'_> {
             let loaded = self.ins().load(loaded, FLAGS, address, offset);
             return self.bitcast(loaded, ty);
         }
-        let scalar = self.ins().load(part(bytes), FLAGS, address, offset);
-        let parts = filled(part(bytes), 16);
-        let vector = if bytes >= 4 || self.target.is_wide() {
-            self.ins().scalar_to_vector(parts, scalar)
+        // Cranelift's x86 back end has no `scalar_to_vector` for the smallest.
+        let vector = if bytes < 4 && !self.target.is_wide() {
+            self.load_repeated(part(bytes), 16, address, offset)
         } else {
-            // Cranelift's x86 back end has no `scalar_to_vector` for these.
-            self.ins().splat(parts, scalar)
+            let scalar = self.ins().load(part(bytes), FLAGS, address, offset);
+            self.ins().scalar_to_vector(filled(part(bytes), 16), scalar)
         };
         self.bitcast(vector, ty)
+    }
+
+    /// One element, in every lane.
+    pub(in crate::lower) fn load_everywhere(&mut self, dtype: DType, address: Value) -> Value {
+        let ty = self.vector(dtype);
+        self.load_repeated(ty.lane_type(), ty.bytes() as usize, address, 0)
+    }
+
+    fn load_repeated(&mut self, lane: Type, bytes: usize, address: Value, offset: i32) -> Value {
+        let scalar = self.ins().load(lane, FLAGS, address, offset);
+        self.ins().splat(filled(lane, bytes), scalar)
     }
 
     pub(in crate::lower) fn store(&mut self, mut value: Value, address: Value, skip: usize) {
@@ -78,6 +88,14 @@ impl Emitter<'_> {
     pub(in crate::lower) fn finish_streaming(&mut self) {
         if self.target.is_wide() {
             self.call(Intrinsic::StoreFence, None, &[]);
+        }
+    }
+
+    /// Asks for the cache lines of `bytes` bytes.
+    pub(in crate::lower) fn prefetch(&mut self, address: Value, bytes: usize) {
+        for line in (0..bytes).step_by(64) {
+            let address = self.advance(address, line);
+            self.call(Intrinsic::Prefetch, None, &[address]);
         }
     }
 

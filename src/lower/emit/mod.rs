@@ -255,9 +255,10 @@ impl<'f> Emitter<'f> {
         self.ins().vconst(ty, handle)
     }
 
-    fn is_zero(&self, value: Value) -> bool {
+    /// True for a constant that has `byte` throughout.
+    fn is_all(&self, value: Value, byte: u8) -> bool {
         let Some(InstructionData::UnaryConst { constant_handle, .. }) = self.definition(value) else { return false };
-        self.cursor.func.dfg.constants.get(constant_handle).iter().all(|&byte| byte == 0)
+        self.cursor.func.dfg.constants.get(constant_handle).iter().all(|&other| other == byte)
     }
 
     /// A constant that is needed again will be loaded again, so that it holds no register meanwhile.

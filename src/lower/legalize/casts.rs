@@ -15,11 +15,11 @@ pub(super) fn convert(x: Val, to: DType, target: Target) -> Val {
         (from, _) if from == to => x,
         (Bool, _) => x.select(x.lit(true).cast(to), 0),
         (F16, _) => convert(from_f16(x, target), to, target),
-        (BF16, _) => convert(from_bf16(x), to, target),
+        (BF16, _) => convert((x.unsigned_bits().cast(U32) << 16).bitcast(F32), to, target),
         (F32 | F64, Bool) => x.ne(0),
         (_, Bool) => compare(Prim::Ne, x, x.lit(0), target),
         (_, F16) => to_f16(halfway_to(F16, x, target), target),
-        (_, BF16) => to_bf16(halfway_to(BF16, x, target)),
+        (_, BF16) => (rounded_for_bf16(halfway_to(BF16, x, target)) >> 16).cast(U16).bitcast(BF16),
         (from, _) if from.is_int() == to.is_int() => x.cast(to),
         (F32 | F64, _) => float_to_int(x, to, target),
         _ => int_to_float(x, to, target),
@@ -102,20 +102,25 @@ fn halfway_to(half: DType, x: Val, target: Target) -> Val {
     }
 }
 
-fn to_bf16(x: Val) -> Val {
+/// Bits whose upper half is the nearest `bf16`.
+fn rounded_for_bf16(x: Val) -> Val {
     let bits = x.unsigned_bits();
-    let rounded = (bits + 0x7FFF + (bits >> 16 & 1)).patch(x.is_nan(), f32::NAN.to_bits());
-    (rounded >> 16).cast(U16).bitcast(BF16)
+    (bits + 0x7FFF + (bits >> 16 & 1)).patch(x.is_nan(), f32::NAN.to_bits())
 }
 
-fn from_bf16(x: Val) -> Val {
-    // What was just narrowed from the upper half of 32 bits is taken from there.
-    let narrowed = x.unsigned_bits().operands_of(Prim::Convert).filter(|[wide]| wide.dtype() == U32);
-    let bits = match narrowed.and_then(|[wide]| wide.operands_of(Prim::Shr)) {
-        Some([bits, count]) if count.id() == bits.lit(16).id() => bits & 0xFFFF_0000u32,
-        _ => x.unsigned_bits().cast(U32) << 16,
-    };
-    bits.bitcast(F32)
+/// An `f32` cast to `half` and back, which happens between any two ops on halves.
+pub(super) fn round_in_place(x: Val, half: DType, target: Target) -> Val {
+    if half == BF16 {
+        return (rounded_for_bf16(x) & 0xFFFF_0000u32).bitcast(F32);
+    }
+    if target.is_wide() {
+        return x.cast(F16).cast(F32);
+    }
+    // Next to this power of two, the last place of an `f32` is that of the `f16`.
+    let power = (x & f64::INFINITY).max(LEAST_NORMAL_F16).min(65536.0) * 8192.0;
+    // What has reached 2^16 overflows on the way up, and stays infinite.
+    let magnitude = (x.abs() + power - power) * 2f64.powi(112) * 2f64.powi(-112);
+    magnitude | x & -0.0
 }
 
 /// What moves an exponent between the biases of `f16` and `f32`.

@@ -18,7 +18,7 @@ use super::Target;
 use crate::{
     dtype::DType,
     plan::nest::{Fold, Nest, Pass, Store},
-    prim::{Builder, Id, Inst, Math, Prim, Val},
+    prim::{Builder, Id, Inst, Math, Prim, Program, Val},
 };
 
 pub(super) fn legalize(nest: &Nest, target: Target) -> Nest {
@@ -27,7 +27,10 @@ pub(super) fn legalize(nest: &Nest, target: Target) -> Nest {
     for id in nest.program.needed(nest.roots(), |_, inst, need| inst.args().iter().copied().for_each(need)) {
         let inst = &nest.program[id];
         let args: SmallVec<[Val; 3]> = inst.args().iter().filter_map(|arg| legal[arg.index()]).collect();
-        legal[id.index()] = Some(rewrite(&builder, inst, &args, target));
+        legal[id.index()] = Some(match through_half(&nest.program, inst) {
+            Some((x, half)) => casts::round_in_place(legal[x.index()].expect("it is needed"), half, target),
+            None => rewrite(&builder, inst, &args, target),
+        });
     }
 
     let value = |id: Id| legal[id.index()].expect("roots are needed");
@@ -44,6 +47,14 @@ pub(super) fn legalize(nest: &Nest, target: Target) -> Nest {
     let passes = nest.passes.iter().map(pass).collect();
     let row_stores = nest.row_stores.iter().map(store).collect();
     Nest { program: builder.finish(), operands: nest.operands.clone(), passes, row_stores }
+}
+
+/// For an `f32` that was cast to a 16-bit float and back: that value and that dtype.
+fn through_half(program: &Program, inst: &Inst) -> Option<(Id, DType)> {
+    let cast_from = |inst: &Inst| (inst.prim == Prim::Convert).then(|| inst.args()[0]);
+    let half = &program[cast_from(inst)?];
+    let x = cast_from(half)?;
+    (inst.dtype == DType::F32 && half.dtype.is_half() && program[x].dtype == DType::F32).then_some((x, half.dtype))
 }
 
 fn rewrite<'a>(builder: &'a Builder, inst: &Inst, args: &[Val<'a>], target: Target) -> Val<'a> {

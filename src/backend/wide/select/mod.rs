@@ -2,6 +2,7 @@
 //! one that every user has folded into itself, such as a load or an address, is never computed.
 
 mod facts;
+mod fusion;
 mod operands;
 mod scalar;
 mod vector;

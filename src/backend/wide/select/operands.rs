@@ -15,7 +15,7 @@ impl<'a> Selector<'a> {
         self.ir.dfg.value_type(value)
     }
 
-    fn maker(&self, value: Value) -> Option<Inst> {
+    pub(super) fn maker(&self, value: Value) -> Option<Inst> {
         self.ir.dfg.value_def(self.facts.source(value)).inst()
     }
 

@@ -130,12 +130,15 @@ impl Selector<'_> {
                 self.out.push(Kind::Call, &args);
             }
             (Some(Intrinsic::StoreFence), []) => self.push(Sfence, &[]),
+            (Some(Intrinsic::Prefetch), &[address]) => {
+                let memory = self.memory(address, 0);
+                self.push(Prefetcht1_m8, &[memory]);
+            }
             (Some(intrinsic), &[address, ref mask @ .., value]) => {
                 let (ty, memory, value) = (self.type_of(value), self.memory(address, 0), self.read(value));
                 let (form, bytes) = (forms::intrinsic(intrinsic, ty.lane_type(), ty.lane_type()), ty.bytes() as usize);
                 match mask.first().map(|&mask| self.reg(mask)) {
-                    Some(mask) if self.evex => self.emit(form, bytes, &[memory, Arg::Merge(mask), value]),
-                    Some(mask) => self.emit(form, bytes, &[memory, Arg::Use(mask), value]),
+                    Some(mask) => self.emit(form, bytes, &[memory, Arg::Merge(mask), value]),
                     None => self.emit(form, bytes, &[memory, value]),
                 }
             }

@@ -1,7 +1,7 @@
 //! Rules for vector and mask registers.
 
 use cranelift_codegen::ir::{
-    InstructionData, Opcode, Type, Value,
+    InstructionData, Opcode, Value,
     condcodes::{CondCode, FloatCC, IntCC},
 };
 use iced_x86::Code;
@@ -10,7 +10,7 @@ use regalloc2::RegClass;
 use super::Selector;
 use crate::{
     backend::wide::{
-        forms::{self, Factors, Form},
+        forms::{self, Form},
         machine::{Arg, Reg},
     },
     lower::Intrinsic,
@@ -59,6 +59,10 @@ impl Selector<'_> {
                 let memory = self.any(loaded);
                 self.emit(form, out.bytes, &[def, memory]);
             }
+            (Splat, &[loaded]) if self.is_foldable(loaded) => {
+                let memory = self.any(loaded);
+                self.emit(forms::intrinsic(Intrinsic::Broadcast, lane, lane), out.bytes, &[def, memory]);
+            }
             (Splat, &[scalar]) if self.evex => {
                 let scalar = Reg { bytes: lane.bytes().max(4) as usize, ..self.reg(scalar) };
                 self.emit(form, out.bytes, &[def, Arg::Use(scalar)]);
@@ -74,6 +78,9 @@ impl Selector<'_> {
             (Bnot, &[x]) => {
                 let args = [def, self.read(x), self.pooled(&ONES[..out.bytes])];
                 self.emit(forms::arithmetic(Bxor, lane), out.bytes, &args);
+            }
+            (Band | Bor | Bxor, &[a, b]) if let Some(logic) = self.nested_logic(opcode, a, b) => {
+                self.ternary(out, logic)
             }
             (Band, &[a, b]) if let Some((inverted, other)) = self.and_not(a, b) => {
                 self.binary(forms::arithmetic(Bnot, lane), out, inverted, other);
@@ -145,44 +152,6 @@ impl Selector<'_> {
         };
         let (a, b) = if swap { (b, a) } else { (a, b) };
         let args = [Arg::Def(out), self.read(a), self.any(b), Arg::Byte(predicate)];
-        self.emit(form, out.bytes, &args);
-    }
-
-    /// Each lane of the mask is all ones or all zeros.
-    fn blend(&mut self, out: Reg, lane: Type, mask: Value, yes: Value, no: Value) {
-        let (def, mask, yes) = (Arg::Def(out), self.reg(mask), self.any(yes));
-        if self.evex && self.constant(no).is_some_and(|bytes| bytes.iter().all(|&byte| byte == 0)) {
-            let form = forms::intrinsic(Intrinsic::MaskedLoad, lane, lane);
-            return self.emit(form, out.bytes, &[def, Arg::Zero(mask), yes]);
-        }
-        let args = [def, self.read(no), yes, if self.evex { Arg::Merge(mask) } else { Arg::Use(mask) }];
-        self.emit(forms::arithmetic(Opcode::Bitselect, lane), out.bytes, &args);
-    }
-
-    /// Picks the encoding that overwrites a dead operand, and reads from memory the one that gains most by it.
-    fn fused(&mut self, out: Reg, lane: Type, operands: [Value; 3]) {
-        let dfg = &self.ir.dfg;
-        let negated = |value| dfg.value_def(value).inst().is_some_and(|inst| dfg.insts[inst].opcode() == Opcode::Fneg);
-        let [a, b, c] = operands;
-        let cost_to_overwrite = |&index: &usize| match operands[index] {
-            operand if self.is_foldable(operand) => 1,
-            operand if self.dies(operand) => 0,
-            _ => 2,
-        };
-        let (overwritten, one, other) = match (0..3).min_by_key(cost_to_overwrite) {
-            Some(0) => ((a, true), b, c),
-            Some(1) => ((b, true), a, c),
-            _ => ((c, false), a, b),
-        };
-        let (second, third) =
-            if self.wants_memory(one) > self.wants_memory(other) { (other, one) } else { (one, other) };
-        let factors = match overwritten {
-            (_, false) => Factors::SecondThird,
-            _ if second == one => Factors::SecondFirst,
-            _ => Factors::FirstThird,
-        };
-        let form = forms::fused(negated(a) != negated(b), negated(c), factors, lane);
-        let args = [Arg::Tied(out, self.reg(overwritten.0)), self.read(second), self.any(third)];
         self.emit(form, out.bytes, &args);
     }
 
