@@ -182,7 +182,7 @@ const SHORT_BODY: usize = 64;
 
 /// The instructions in a hot loop past which compiling it would take too long.
 fn instruction_budget(target: Target) -> usize {
-    if target.is_wide() { 540 } else { 340 }
+    if target.is_wide() { 420 } else { 340 }
 }
 
 fn distinct(ids: impl Iterator<Item = Id>) -> Vec<Id> {
