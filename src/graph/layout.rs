@@ -1,6 +1,10 @@
 //! Where the elements of a tensor lie in a buffer.
 
-use std::{borrow::Cow, fmt};
+use std::{
+    borrow::Cow,
+    fmt,
+    hash::{Hash, Hasher},
+};
 
 use smallvec::SmallVec;
 
@@ -24,11 +28,23 @@ pub(crate) type Strides = SmallVec<[isize; 4]>;
 /// assert_eq!((reversed_columns.count(), reversed_columns.span()), (6, 6));
 /// # Ok::<(), tensorlift::Error>(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, Eq)]
 pub struct Layout {
     pub(crate) shape: Shape,
     pub(crate) strides: Strides,
     pub(crate) offset: usize,
+}
+
+/// A shape or strides. For the usual ranks it is built in registers, which `collect` and `from_slice` are not.
+#[inline]
+pub(super) fn per_axis<T: Default>(rank: usize, value: impl Fn(usize) -> T) -> SmallVec<[T; 4]> {
+    match rank {
+        ..=4 => SmallVec::from_buf_and_len(
+            std::array::from_fn(|axis| if axis < rank { value(axis) } else { T::default() }),
+            rank,
+        ),
+        _ => (0..rank).map(value).collect(),
+    }
 }
 
 /// Refuses a shape past the limits. Empty axes count as 1, so that every stride fits too.
@@ -79,17 +95,19 @@ impl Layout {
     }
 
     /// As `contiguous`, for a shape that was checked before.
+    #[inline]
     pub(crate) fn dense(shape: &[usize]) -> Self {
-        let mut strides = Strides::from_elem(0, shape.len());
+        let mut strides = per_axis(shape.len(), |_| 0);
         let mut step = 1;
         for (stride, &size) in strides.iter_mut().zip(shape).rev().filter(|(_, size)| **size > 1) {
             *stride = step as isize;
             step *= size;
         }
-        Self { shape: Shape::from_slice(shape), strides, offset: 0 }
+        Self { shape: per_axis(shape.len(), |axis| shape[axis]), strides, offset: 0 }
     }
 
     /// The size of each axis.
+    #[inline]
     pub fn shape(&self) -> &[usize] {
         &self.shape
     }
@@ -105,6 +123,7 @@ impl Layout {
     }
 
     /// The number of elements.
+    #[inline]
     pub fn count(&self) -> usize {
         self.shape.iter().product()
     }
@@ -135,6 +154,7 @@ impl Layout {
         self.count() > 0 && axes.iter().any(overlaps)
     }
 
+    #[inline]
     pub(crate) fn axes(&self) -> impl DoubleEndedIterator<Item = (usize, isize)> + ExactSizeIterator + Clone {
         self.shape.iter().copied().zip(self.strides.iter().copied())
     }
@@ -204,6 +224,22 @@ impl Layout {
     }
 }
 
+// Every cached run compares and hashes layouts. For so few axes, these loops beat the calls that `derive` makes.
+impl PartialEq for Layout {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.offset == other.offset && self.axes().eq(other.axes())
+    }
+}
+
+impl Hash for Layout {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.offset.hash(state);
+        self.axes().for_each(|axis| axis.hash(state));
+    }
+}
+
 impl fmt::Display for Layout {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:?}", self.shape)?;
@@ -215,12 +251,14 @@ impl fmt::Display for Layout {
 }
 
 impl From<Layout> for Cow<'_, Layout> {
+    #[inline]
     fn from(layout: Layout) -> Self {
         Cow::Owned(layout)
     }
 }
 
 impl<'a> From<&'a Layout> for Cow<'a, Layout> {
+    #[inline]
     fn from(layout: &'a Layout) -> Self {
         Cow::Borrowed(layout)
     }

@@ -1,6 +1,10 @@
 //! The shape of each op's result.
 
-use super::{Op, Reduction, Shape, axes::resolve_axis, layout::check_shape};
+use super::{
+    Op, Reduction, Shape,
+    axes::resolve_axis,
+    layout::{check_shape, per_axis},
+};
 use crate::error::{Error, ErrorKind, Result};
 
 /// The shape that two shapes broadcast to. It is not checked against the limits.
@@ -23,10 +27,10 @@ impl Op {
         let op = self.name();
         let Some(&first) = args.first() else { return Ok(Shape::new()) };
         let refuse = |cause: String| Err(Error::argument(op, cause));
-        let mut shape = Shape::from_slice(first);
+        let mut shape = per_axis(first.len(), |axis| first[axis]);
         match self {
             Self::Input(_) | Self::Constant(_) => unreachable!("{op} has no operands"),
-            Self::Lanewise(_) if args.iter().all(|arg| arg.is_empty() || *arg == first) => return Ok(shape),
+            Self::Lanewise(_) if args.iter().all(|arg| arg.is_empty() || arg.iter().eq(first)) => return Ok(shape),
             Self::Lanewise(_) => {
                 shape = args[1..].iter().try_fold(shape, |lhs, rhs| broadcast_shapes(op, &lhs, rhs))?
             }

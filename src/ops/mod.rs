@@ -57,6 +57,11 @@ struct Facts {
     expand: for<'a> fn(&[Val<'a>]) -> Val<'a>,
 }
 
+/// `where` is a keyword, so its method is `r#where`.
+const fn unraw(name: &'static str) -> &'static str {
+    if let [b'r', b'#', ..] = name.as_bytes() { name.split_at(2).1 } else { name }
+}
+
 macro_rules! define_ops {
     ($($(#[$meta:meta])* $enum:ident {
         $($(#[doc = $doc:literal])* $variant:ident $name:ident($($operand:ident),* $(; $($param:ident = $default:expr),*)?) = $row:expr;)*
@@ -80,7 +85,7 @@ macro_rules! define_ops {
             fn facts(self) -> &'static Facts {
                 match self {
                     $($(Self::$enum($enum::$variant) => &const { Facts {
-                        name: stringify!($name),
+                        name: unraw(stringify!($name)),
                         doc: concat!($($doc),*),
                         operands: &[$(stringify!($operand)),*],
                         params: &[$($(Param { name: stringify!($param), default: $default }),*)?],
@@ -106,7 +111,7 @@ impl ScalarOp {
 
     /// The name in programs and messages.
     pub fn name(self) -> &'static str {
-        self.facts().name.trim_start_matches("r#")
+        self.facts().name
     }
 
     /// Other names, such as NumPy's.

@@ -5,12 +5,15 @@
 
 use super::{
     body::{Action, Body},
-    tiling::{Stream, Sweep},
+    stream::{Rows, Stream, Sweep},
 };
 use crate::prim::Level;
 
-/// The sweeps that do the work of `whole`, whose operands are `streams`. The scratch that they need is added there.
-pub(super) fn sweeps(whole: &Body, streams: &mut Vec<Stream>) -> Vec<Sweep> {
+/// The most work in a sweep that takes in several rows at once. Past this, its totals' trips to memory are hidden.
+const MOST_JOINED_WORK: u32 = 16;
+
+/// The sweeps that do the work of `whole` on `rows` rows. Its operands are `streams`, where scratch is added.
+pub(super) fn sweeps(whole: &Body, rows: usize, streams: &mut Vec<Stream>) -> Vec<Sweep> {
     let passes = whole.passes();
     let loads =
         whole.terms.iter().map(|term| if let Action::Load(operand) = term.action { Some(operand) } else { None });
@@ -54,11 +57,49 @@ pub(super) fn sweeps(whole: &Body, streams: &mut Vec<Stream>) -> Vec<Sweep> {
         if pass + 1 == passes.count {
             during.extend(stores.extract_if(.., |&mut (operand, _)| whole.is_along_row(operand)));
         }
-        splitter.sweep(&before, true);
-        splitter.sweep(&during, false);
+        splitter.sweep(&before, Rows::First);
+        splitter.sweep(&during, Rows::Every(1));
     }
-    splitter.sweep(&stores, true);
-    splitter.sweeps
+    splitter.sweep(&stores, Rows::First);
+    splitter.sweeps.into_iter().map(|sweep| join_rows(sweep, rows, streams)).collect()
+}
+
+/// Has a light sweep take in several rows at each step, so that its totals stay in registers between them.
+fn join_rows(sweep: Sweep, rows: usize, streams: &[Stream]) -> Sweep {
+    let Sweep { body, operands, .. } = &sweep;
+    let stream_of = |operand: usize| &streams[operands[operand].stream];
+    let has_totals = body.stores.iter().any(|&(operand, _)| stream_of(operand).fill.is_some());
+    let moving = (0..operands.len()).filter(|&operand| stream_of(operand).varies[0]).count() as u32;
+    let work = body.terms.iter().map(|term| body.cost(term)).sum::<u32>() + moving;
+    let fits = |&step: &usize| rows.is_multiple_of(step) && step as u32 * work <= MOST_JOINED_WORK;
+    let Some(step) = [8, 5, 4, 3, 2].into_iter().find(fits).filter(|_| has_totals) else { return sweep };
+
+    let mut joined = Sweep::new(Rows::Every(step));
+    let mut totals = vec![None; operands.len()];
+    for row in 0..step {
+        let place = |operand: usize, joined: &mut Sweep| {
+            joined.operand(operands[operand].stream, if stream_of(operand).varies[0] { row } else { 0 })
+        };
+        let mut copies: Vec<usize> = Vec::new();
+        for term in &body.terms {
+            copies.push(match term.action {
+                Action::Load(operand) => totals[operand].unwrap_or_else(|| {
+                    let operand = place(operand, &mut joined);
+                    joined.body.push(Action::Load(operand), [], term.dtype)
+                }),
+                _ => joined.body.push(term.action.clone(), term.args.iter().map(|&arg| copies[arg]), term.dtype),
+            });
+        }
+        for &(operand, term) in &body.stores {
+            if stream_of(operand).fill.is_some() && row + 1 < step {
+                totals[operand] = Some(copies[term]);
+            } else {
+                let operand = place(operand, &mut joined);
+                joined.body.stores.push((operand, copies[term]));
+            }
+        }
+    }
+    joined
 }
 
 struct Splitter<'a> {
@@ -70,12 +111,12 @@ struct Splitter<'a> {
 
 impl Splitter<'_> {
     /// Adds a sweep that writes each term to its stream.
-    fn sweep(&mut self, writes: &[(usize, usize)], once: bool) {
-        let mut sweep = Sweep { body: Body::default(), streams: Vec::new(), once };
+    fn sweep(&mut self, writes: &[(usize, usize)], rows: Rows) {
+        let mut sweep = Sweep::new(rows);
         let mut copies = vec![None; self.whole.terms.len()];
         for &(stream, index) in writes {
             let value = self.copy(index, stream, &mut sweep, &mut copies);
-            let operand = sweep.operand(stream);
+            let operand = sweep.operand(stream, 0);
             sweep.body.stores.push((operand, value));
         }
         for &(stream, index) in writes {
@@ -93,7 +134,7 @@ impl Splitter<'_> {
         }
         let term = &self.whole.terms[index];
         let load = |stream, sweep: &mut Sweep| {
-            let operand = sweep.operand(stream);
+            let operand = sweep.operand(stream, 0);
             sweep.body.push(Action::Load(operand), [], term.dtype)
         };
         let copy = match (self.stored[index], &term.action) {

@@ -11,7 +11,8 @@ use super::{
     fuse::{Boundary, Group, Source},
     nest::BLOCK,
     space::MapId,
-    tiling::{Access, Stream, Sweep, Tiling},
+    stream::{Access, Rows, Stream, Sweep, SweepOperand},
+    tiling::Tiling,
 };
 use crate::prim::Level;
 
@@ -50,18 +51,22 @@ impl LoopNest {
         let arithmetic: usize = body.terms.iter().map(|term| body.cost(term) as usize * term.dtype.size()).sum();
 
         let mut sweeps = if direction == Some(Direction::Across) {
-            across::sweeps(&body, &mut streams)
+            across::sweeps(&body, tiling.extent()[0], &mut streams)
         } else {
             let rounds = body
                 .terms
                 .iter()
                 .any(|term| matches!(term.action, Action::Reduce(reduction) if reduction.rounds(term.dtype)));
             body.blocked = rounds && tiling.extent()[1] > BLOCK;
-            vec![Sweep { body, streams: (0..streams.len()).collect(), once: false }]
+            vec![Sweep::whole(body)]
         };
         for sweep in &mut sweeps {
-            sweep.body.operands =
-                sweep.streams.iter().map(|&stream| (streams[stream].dtype, streams[stream].level())).collect();
+            sweep.body.operands = sweep
+                .operands
+                .iter()
+                .map(|operand| &streams[operand.stream])
+                .map(|it| (it.dtype, it.level()))
+                .collect();
         }
         tiling.cut(direction, &mut streams);
 
@@ -71,6 +76,10 @@ impl LoopNest {
         let wants_streaming = can_stream && sweeps.len() == 1 && count.saturating_mul(bytes) > STREAMING_BYTES;
         let work = count.saturating_mul(arithmetic + 4 * bytes);
         Self { streams, sweeps, tiling, direction, wants_streaming, work, boundary: group.boundary }
+    }
+
+    pub(crate) fn is_across(&self) -> bool {
+        self.direction == Some(Direction::Across)
     }
 }
 
@@ -120,9 +129,14 @@ impl fmt::Display for LoopNest {
         writeln!(f, "{:?}, {form}, in tiles of {:?}", self.tiling.sizes, self.tiling.tile)?;
         writeln!(f, "  its result is stored because {}", self.boundary)?;
         for sweep in &self.sweeps {
-            writeln!(f, "  {}:", if sweep.once { "for each column" } else { "for each row and column" })?;
-            for (operand, &stream) in sweep.streams.iter().enumerate() {
+            match sweep.rows {
+                Rows::First => writeln!(f, "  for each column:")?,
+                Rows::Every(1) => writeln!(f, "  for each row and column:")?,
+                Rows::Every(step) => writeln!(f, "  for each {step} rows and each column:")?,
+            }
+            for (operand, &SweepOperand { stream, row }) in sweep.operands.iter().enumerate() {
                 let Stream { dtype, access, tile, .. } = &self.streams[stream];
+                let dtype = if row > 0 { format!("{dtype}, {row} down,") } else { dtype.to_string() };
                 match access {
                     None => writeln!(f, "    ${operand}: {dtype} is scratch {stream}")?,
                     Some(Access { memory, offset, strides }) => {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Memory, Step, tiling::Stream};
+use super::{Memory, Step, stream::Stream};
 use crate::{
     dtype::DType,
     error::{ErrorKind, Result},

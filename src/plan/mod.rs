@@ -15,6 +15,7 @@ pub(crate) mod nest;
 mod reduce;
 mod routines;
 mod space;
+mod stream;
 mod tiling;
 
 use std::fmt;
@@ -25,7 +26,7 @@ use flow::{Flow, Kind};
 use fuse::Fusion;
 pub(crate) use loops::LoopNest;
 pub(crate) use routines::Routine;
-pub(crate) use tiling::{Access, Stream, Sweep};
+pub(crate) use stream::{Access, Rows, Stream, Sweep};
 
 use crate::{
     dtype::DType,

@@ -5,12 +5,12 @@
 
 use std::cmp::Reverse;
 
-use super::{Memory, body::Body, flow::Direction};
-use crate::{
-    dtype::{Constant, DType},
-    graph::{Shape, Strides},
-    prim::Level,
+use super::{
+    Memory,
+    flow::Direction,
+    stream::{Access, Stream, Tile},
 };
+use crate::graph::Shape;
 
 /// The elements of a tile that stages nothing. Neighbouring ones are run as one, so this only divides work.
 const DIRECT_TILE: usize = 4096;
@@ -26,87 +26,6 @@ const MEDIUM_ROW: usize = 128;
 
 /// Tiles start a multiple of this many elements apart, so that each is as aligned as the first.
 const ALIGNMENT: usize = 64;
-
-/// An operand's elements in memory.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Access {
-    pub memory: Memory,
-    pub offset: usize,
-    /// In elements, one for each axis of the kernel.
-    pub strides: Strides,
-}
-
-impl Access {
-    /// The strides of the last two axes: between rows, and between columns.
-    pub(crate) fn steps(&self) -> [isize; 2] {
-        *self.strides.last_chunk().expect("a tiled kernel has rows and columns")
-    }
-}
-
-/// A tile's place in the workspace.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Tile {
-    pub offset: usize,
-    /// The elements between rows: 0 if they are all the same.
-    pub pitch: usize,
-}
-
-/// One operand of a kernel.
-#[derive(Clone, Debug)]
-pub(crate) struct Stream {
-    pub dtype: DType,
-    /// `None` for scratch.
-    pub access: Option<Access>,
-    pub is_written: bool,
-    /// Whether its tile has different rows, and different columns.
-    pub varies: [bool; 2],
-    pub tile: Option<Tile>,
-    /// The value that it starts each tile with, if it is a running total.
-    pub fill: Option<Constant>,
-}
-
-impl Stream {
-    pub(super) fn new(dtype: DType, access: Access, is_written: bool) -> Self {
-        Self { dtype, access: Some(access), is_written, varies: [true; 2], tile: None, fill: None }
-    }
-
-    pub(super) fn scratch(dtype: DType, has_rows: bool) -> Self {
-        Self { dtype, access: None, is_written: true, varies: [has_rows, true], tile: None, fill: None }
-    }
-
-    /// The rows and columns that it has of a tile of this size.
-    pub(crate) fn part_of(&self, size: [usize; 2]) -> [usize; 2] {
-        [0, 1].map(|axis| if self.varies[axis] { size[axis] } else { 1 })
-    }
-
-    pub(super) fn level(&self) -> Level {
-        match self.varies {
-            [_, true] => Level::Element,
-            [true, false] => Level::Row,
-            [false, false] => Level::Uniform,
-        }
-    }
-}
-
-/// One run of compiled code over a tile.
-#[derive(Debug)]
-pub(crate) struct Sweep {
-    pub body: Body,
-    /// The stream behind each operand of the body.
-    pub streams: Vec<usize>,
-    /// It runs on one row, not on each.
-    pub once: bool,
-}
-
-impl Sweep {
-    /// The body's operand for a stream.
-    pub(super) fn operand(&mut self, stream: usize) -> usize {
-        self.streams.iter().position(|&known| known == stream).unwrap_or_else(|| {
-            self.streams.push(stream);
-            self.streams.len() - 1
-        })
-    }
-}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Tiling {

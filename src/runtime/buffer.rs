@@ -22,6 +22,15 @@ unsafe impl Send for Raw {}
 // SAFETY: as above.
 unsafe impl Sync for Raw {}
 
+/// Where a buffer that was checked against a plan starts.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Address(pub *mut u8);
+
+// SAFETY: it is followed only during the run that borrows its buffer.
+unsafe impl Send for Address {}
+// SAFETY: as above.
+unsafe impl Sync for Address {}
+
 /// A `&[T]` of any [`Scalar`]. Make one with `From`.
 #[derive(Clone, Copy, Debug)]
 pub struct Buffer<'a>(pub(super) Raw, PhantomData<&'a [u8]>);
@@ -34,6 +43,7 @@ impl Buffer<'_> {
     /// # Safety
     /// `address` is aligned to `dtype`. Each of the `len` elements that a kernel's layout names is valid,
     /// and is not written while the buffer lives.
+    #[inline]
     pub(crate) unsafe fn from_raw(dtype: DType, address: *const u8, len: usize) -> Self {
         Self(Raw { address: address.cast_mut(), len, dtype, is_initialised: true }, PhantomData)
     }
@@ -48,6 +58,7 @@ impl<'a> BufferMut<'a> {
 
     /// # Safety
     /// As for [`Buffer::from_raw`], and nothing else reads those elements. They hold values if `is_initialised`.
+    #[inline]
     pub(crate) unsafe fn from_raw(dtype: DType, address: *mut u8, len: usize, is_initialised: bool) -> Self {
         Self(Raw { address, len, dtype, is_initialised }, PhantomData)
     }
@@ -136,11 +147,13 @@ impl<'a> View<'a> {
         if let Input::Buffer((_, layout)) = &self.0 { Some(layout) } else { None }
     }
 
+    #[inline]
     pub(super) fn input(&self) -> Input<&Layout> {
         self.0.as_ref().map(|(_, layout)| &**layout)
     }
 
     /// Its buffer, unless it is in place.
+    #[inline]
     pub fn buffer(&self) -> Option<&Buffer<'a>> {
         if let Input::Buffer((buffer, _)) = &self.0 { Some(buffer) } else { None }
     }

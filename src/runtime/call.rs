@@ -2,7 +2,12 @@
 
 use std::{fmt, sync::Arc};
 
-use super::{Block, Buffer, BufferMut, Engine, buffer::Raw, executable::Executable, workspace::Workspace};
+use super::{
+    Block, Buffer, BufferMut, Engine,
+    buffer::Address,
+    executable::{Bound, Executable},
+    workspace::Workspace,
+};
 use crate::error::Result;
 
 /// A kernel with its layouts fixed, its code compiled and its scratch allocated. [`Kernel::prepare`] makes one.
@@ -23,9 +28,9 @@ use crate::error::Result;
 /// [`Kernel::prepare`]: super::Kernel::prepare
 pub struct Call {
     engine: Engine,
-    pub(super) executable: Arc<Executable>,
-    pub(super) buffers: Vec<Raw>,
-    pub(super) arena: Block,
+    executable: Arc<Executable>,
+    buffers: Vec<Address>,
+    arena: Block,
     workspace: Workspace,
 }
 
@@ -33,7 +38,7 @@ impl Call {
     pub(super) fn new(engine: Engine, executable: Arc<Executable>) -> Result<Self> {
         let mut workspace = Workspace::default();
         workspace.reserve(executable.needs)?;
-        let buffers = Vec::with_capacity(executable.signature.inputs.len() + executable.signature.outputs.len());
+        let buffers = vec![Address::default(); executable.slots.len()];
         Ok(Self { arena: engine.allocate(executable.arena_bytes)?, engine, executable, buffers, workspace })
     }
 
@@ -43,9 +48,10 @@ impl Call {
     /// A buffer of the wrong dtype, or too short for its layout, is refused before anything is written.
     #[inline]
     pub fn run(&mut self, inputs: &[Buffer], outputs: &mut [BufferMut]) -> Result<()> {
-        self.collect(inputs, outputs)?;
-        // SAFETY: the buffers were just checked and stay borrowed. The arena and workspace were made for this plan.
-        unsafe { self.executable.run(&self.engine, &self.buffers, self.arena.as_ptr(), &mut self.workspace) }
+        self.with_bound(inputs, outputs, |engine, executable, bound, workspace| {
+            // SAFETY: the workspace was made for this plan.
+            unsafe { executable.run(engine, bound, workspace) }
+        })
     }
 
     /// The loop nests and library calls in one run.
@@ -53,13 +59,19 @@ impl Call {
         self.executable.stages.len()
     }
 
+    /// Checks the buffers, and lends them to `run` with all else that it needs.
     #[inline]
-    pub(super) fn collect(&mut self, inputs: &[Buffer], outputs: &[BufferMut]) -> Result<()> {
-        self.executable.collect(
-            inputs.iter().map(|input| &input.0),
-            outputs.iter().map(|output| &output.0),
-            &mut self.buffers,
-        )
+    pub(super) fn with_bound(
+        &mut self,
+        inputs: &[Buffer],
+        outputs: &mut [BufferMut],
+        run: impl FnOnce(&Engine, &Executable, Bound, &mut Workspace) -> Result<()>,
+    ) -> Result<()> {
+        let (inputs, outputs) = (inputs.iter().map(|input| &input.0), outputs.iter().map(|output| &output.0));
+        self.executable.slots.collect(inputs, outputs, &mut self.buffers)?;
+        // SAFETY: the buffers were just checked and stay borrowed, and the arena was made for this plan.
+        let bound = unsafe { self.executable.bind(&self.buffers, self.arena.as_ptr()) };
+        run(&self.engine, &self.executable, bound, &mut self.workspace)
     }
 }
 

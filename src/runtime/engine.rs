@@ -14,13 +14,8 @@ use quick_cache::Equivalent;
 use smallvec::SmallVec;
 
 use super::{
-    Block, CacheStats, Kernel, View, ViewMut,
-    cache::Cache,
-    executable::{Executable, Signature},
-    kernel::Source,
-    memory::Pool,
-    threads::Crew,
-    tiles::Compiled,
+    Block, CacheStats, Kernel, View, ViewMut, cache::Cache, executable::Executable, kernel::Source, memory::Pool,
+    signature::Signature, threads::Crew, tiles::Compiled,
 };
 use crate::{
     backend::{Backend, Code, float_env::DefaultFloatEnv},

@@ -6,10 +6,7 @@ use std::{
     sync::{Arc, PoisonError, RwLock},
 };
 
-use super::{
-    Call, Engine, View, ViewMut,
-    executable::{Executable, Signature},
-};
+use super::{Call, Engine, View, ViewMut, executable::Executable, signature::Signature};
 use crate::{
     error::Result,
     graph::{Graph, Layout},

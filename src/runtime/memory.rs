@@ -63,19 +63,15 @@ impl Drop for Allocation {
 pub(crate) struct Block {
     allocation: Option<Allocation>,
     start: usize,
-    len: usize,
     pool: Weak<Pool>,
 }
 
 impl Block {
+    #[inline]
     pub(crate) fn as_ptr(&self) -> *mut u8 {
         self.allocation
             .as_ref()
             .map_or(std::ptr::null_mut(), |allocation| allocation.start.as_ptr().wrapping_add(self.start))
-    }
-
-    pub(crate) fn len(&self) -> usize {
-        self.len
     }
 }
 
@@ -101,7 +97,7 @@ impl Pool {
         };
         let allocation = allocation.ok_or(ErrorKind::OutOfMemory { bytes })?;
         let start = allocation.start.as_ptr().addr().wrapping_neg() % CACHE_LINE;
-        Ok(Block { allocation: Some(allocation), start, len: bytes, pool })
+        Ok(Block { allocation: Some(allocation), start, pool })
     }
 
     pub(super) fn clear(&self) {

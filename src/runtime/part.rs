@@ -102,20 +102,19 @@ impl Call {
         outputs: &mut [BufferMut],
         mut schedule: impl FnMut(Part<'_>),
     ) -> Result<()> {
-        self.collect(inputs, outputs)?;
-        // SAFETY: the buffers were just checked and stay borrowed, and the arena was made for this plan.
-        let bound = unsafe { self.executable.bind(&self.buffers, self.arena.as_ptr()) };
-        for stage in &self.executable.stages {
-            let (tasks, needs) = (stage.division().tasks, self.executable.needs);
-            let phase = Phase { stage, bound, needs, finished: AtomicUsize::new(0), error: OnceLock::new() };
-            schedule(Part { phase: &phase, tasks: 0..tasks });
-            let left = tasks - phase.finished.load(Ordering::Acquire);
-            if left > 0 {
-                let dropped =
-                    || Error::argument("run_in_parts", format!("{left} of a phase's {tasks} tasks were never run"));
-                return Err(phase.error.into_inner().unwrap_or_else(dropped));
+        self.with_bound(inputs, outputs, |_, executable, bound, _| {
+            for stage in &executable.stages {
+                let (tasks, needs) = (stage.division().tasks, executable.needs);
+                let phase = Phase { stage, bound, needs, finished: AtomicUsize::new(0), error: OnceLock::new() };
+                schedule(Part { phase: &phase, tasks: 0..tasks });
+                let left = tasks - phase.finished.load(Ordering::Acquire);
+                if left > 0 {
+                    let dropped =
+                        || Error::argument("run_in_parts", format!("{left} of a phase's {tasks} tasks were never run"));
+                    return Err(phase.error.into_inner().unwrap_or_else(dropped));
+                }
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 }

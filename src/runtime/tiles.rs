@@ -13,7 +13,7 @@ use crate::{
     backend::{Backend, Code, Operand},
     error::Result,
     plan::{
-        Access, LoopNest, Memory, ScratchRow, Stream, Sweep,
+        Access, LoopNest, Memory, Rows, ScratchRow, Stream, Sweep,
         nest::{BLOCK, Span},
     },
 };
@@ -42,7 +42,7 @@ pub(super) struct TiledLoops {
     code: Vec<SweepCode>,
     /// The tiles down and across.
     grid: [usize; 2],
-    /// No stream has a tile in the workspace or a value to start from, so neighbouring tiles can run as one.
+    /// One sweep runs on the streams where they lie, so neighbouring tiles can run as one.
     is_direct: bool,
 }
 
@@ -66,12 +66,11 @@ impl TiledLoops {
             needs.bytes = needs
                 .bytes
                 .max(end + plain.code.workspace().max(streaming.as_ref().map_or(0, |it| it.code.workspace())));
-            needs.operands = needs.operands.max(nest.streams.len() + scratch.len());
+            needs.operands = needs.operands.max(nest.streams.len()).max(sweep.operands.len() + scratch.len());
             code.push(SweepCode { plain, streaming, scratch, workspace: end });
         }
         let grid = [0, 1].map(|axis| tiling.extent()[axis].div_ceil(tiling.tile[axis]));
-        let is_direct =
-            code.len() == 1 && nest.streams.iter().all(|stream| stream.tile.is_none() && stream.fill.is_none());
+        let is_direct = !nest.is_across() && nest.streams.iter().all(|stream| stream.tile.is_none());
         Ok(Self { nest, code, grid, is_direct })
     }
 
@@ -91,20 +90,10 @@ impl TiledLoops {
         Division { tasks, work: self.nest.work, pieces_per_thread: 4 }
     }
 
-    /// The streams, if the whole nest is one small tile that needs nothing but its operands.
-    pub(super) fn as_one_call(&self) -> Option<&[Stream]> {
-        let in_order = self.nest.sweeps[0].streams.iter().copied().eq(0..self.nest.streams.len());
-        let is_simple = self.is_direct && in_order && !self.nest.sweeps[0].once;
-        (is_simple && self.code[0].scratch.is_empty() && self.division().tasks == 1).then_some(&self.nest.streams)
-    }
-
-    /// # Safety
-    /// `as_one_call` gave streams, and `operands` are where they lie. `workspace` meets the needs.
-    #[inline]
-    pub(super) unsafe fn run_whole(&self, operands: &[Operand], workspace: &mut Workspace) {
-        let [rows, columns] = self.as_called(self.nest.tiling.tile);
-        // SAFETY: the caller's promises are these. With no tile or scratch, the code's workspace comes first.
-        unsafe { self.code[0].plain.code.run(operands, rows, columns, workspace.memory()) }
+    /// The code, its operands and its rows and columns, if the nest is one tile that needs nothing else.
+    pub(super) fn as_one_call(&self) -> Option<(&Arc<Compiled>, &[Stream], [usize; 2])> {
+        let is_one_call = self.is_direct && self.code[0].scratch.is_empty() && self.division().tasks == 1;
+        is_one_call.then(|| (&self.code[0].plain, &self.nest.streams[..], self.as_called(self.nest.tiling.tile)))
     }
 
     fn as_called(&self, [rows, columns]: [usize; 2]) -> [usize; 2] {
@@ -133,7 +122,7 @@ impl TiledLoops {
             unsafe {
                 self.stage_in(bound, slab, start, size, std::mem::replace(&mut staged_size, size) == size, workspace);
                 for (sweep, code) in self.nest.sweeps.iter().zip(&self.code) {
-                    self.sweep(sweep, code, self.as_called([if sweep.once { 1 } else { size[0] }, size[1]]), workspace);
+                    self.sweep(sweep, code, self.as_called(size), workspace);
                 }
                 self.stage_out(size, workspace);
             }
@@ -216,12 +205,19 @@ impl TiledLoops {
         workspace: &mut Workspace,
     ) {
         let memory = workspace.memory();
-        let operands = &mut workspace.operands[..sweep.streams.len() + code.scratch.len()];
+        let operands = &mut workspace.operands[..sweep.operands.len() + code.scratch.len()];
         let scratch =
             code.scratch.iter().map(|&offset| Operand { address: memory.wrapping_add(offset), row_stride: 0 });
-        let all = sweep.streams.iter().map(|&stream| workspace.streams[stream]).chain(scratch);
-        operands.iter_mut().zip(all).for_each(|(slot, operand)| *slot = operand);
-        let streams = || sweep.streams.iter().map(|&stream| &self.nest.streams[stream]);
+        let (rows, step) = if let Rows::Every(step) = sweep.rows { (rows / step, step as isize) } else { (1, 1) };
+        let own = sweep.operands.iter().map(|operand| {
+            let Operand { address, row_stride } = workspace.streams[operand.stream];
+            Operand {
+                address: address.wrapping_offset(operand.row as isize * row_stride),
+                row_stride: step * row_stride,
+            }
+        });
+        operands.iter_mut().zip(own.chain(scratch)).for_each(|(slot, operand)| *slot = operand);
+        let streams = || sweep.operands.iter().map(|operand| &self.nest.streams[operand.stream]);
         let is_result = |stream: &Stream| stream.is_written && stream.varies[1];
         let run = |compiled: &Compiled, operands: &[Operand], columns| {
             // SAFETY: the operands are the body's streams and scratch rows, over no more than the staged tile.

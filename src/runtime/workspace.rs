@@ -56,6 +56,7 @@ impl Workspace {
     }
 
     /// Initialised bytes that start on a cache line.
+    #[inline]
     pub(super) fn memory(&mut self) -> *mut u8 {
         self.memory.as_mut_ptr().cast()
     }

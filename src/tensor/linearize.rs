@@ -64,10 +64,9 @@ impl Linearizer {
                     let first = self.operands.len() - arity;
                     let id = self.graph.push(graph::Node {
                         op,
-                        args: graph::Args::from_slice(&self.operands[first..]),
+                        args: graph::Args::from_iter(self.operands.drain(first..)),
                         dtype,
                     });
-                    self.operands.truncate(first);
                     self.finish(address, id);
                 }
             }

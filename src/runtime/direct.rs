@@ -1,0 +1,57 @@
+//! The shortcut for a small run that is a single call of generated code, where tiling would cost more than the work.
+
+use std::sync::Arc;
+
+use super::{
+    buffer::Address,
+    signature::Slots,
+    tiles::{Compiled, TiledLoops},
+    workspace::Workspace,
+};
+use crate::{
+    backend::{Operand, float_env::DefaultFloatEnv},
+    plan::Stream,
+};
+
+struct Place {
+    slot: usize,
+    /// In bytes, as is the stride.
+    offset: usize,
+    row_stride: isize,
+}
+
+pub(super) struct DirectCall {
+    compiled: Arc<Compiled>,
+    places: Vec<Place>,
+    size: [usize; 2],
+}
+
+impl DirectCall {
+    /// `None` unless the loops are one tile, with every operand in one of the caller's buffers.
+    pub(super) fn new(loops: &TiledLoops, slots: &Slots) -> Option<Self> {
+        let (compiled, streams, size) = loops.as_one_call()?;
+        let place = |stream: &Stream| {
+            let (access, bytes) = (stream.access.as_ref()?, stream.dtype.size());
+            Some(Place {
+                slot: slots.of(access.memory)?,
+                offset: access.offset * bytes,
+                row_stride: access.steps()[0] * bytes as isize,
+            })
+        };
+        Some(Self { compiled: compiled.clone(), places: streams.iter().map(place).collect::<Option<_>>()?, size })
+    }
+
+    /// # Safety
+    /// `buffers` were checked against the slots and are still borrowed, and `workspace` meets the loops' needs.
+    #[inline]
+    pub(super) unsafe fn run(&self, buffers: &[Address], workspace: &mut Workspace) {
+        let memory = workspace.memory();
+        for (operand, place) in workspace.operands.iter_mut().zip(&self.places) {
+            *operand =
+                Operand { address: buffers[place.slot].0.wrapping_add(place.offset), row_stride: place.row_stride };
+        }
+        let _environment = DefaultFloatEnv::enter();
+        // SAFETY: each operand is at its place in a checked buffer. With no tile or scratch, the code's workspace is first.
+        unsafe { self.compiled.code.run(&workspace.operands, self.size[0], self.size[1], memory) }
+    }
+}
