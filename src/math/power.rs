@@ -33,8 +33,15 @@ fn long_log(x: Val) -> [Val; 2] {
     [high, minus_e.mul_add(-ln_2_low, low + high_error)]
 }
 
-/// x^y = ±e^(y log |x|).
+/// x^y. The powers ±½ are roots, which is more exact, and all that is computed when `y` is such a constant.
 pub(super) fn pow<'a>(x: Val<'a>, y: Val<'a>) -> Val<'a> {
+    // Unlike `sqrt`, `pow` takes -0 and minus infinity as positive.
+    let root = (x + 0).sqrt().patch(x.eq(f64::NEG_INFINITY), f64::INFINITY);
+    pow_by_log(x, y).patch_rare(y.abs().eq(0.5), y.lt(0).select(1.0 / root, root))
+}
+
+/// x^y = ±e^(y log |x|).
+fn pow_by_log<'a>(x: Val<'a>, y: Val<'a>) -> Val<'a> {
     let is_whole = |y: Val<'a>| y.eq(y.trunc());
     let sign = x & (is_whole(y) & !is_whole(y * 0.5)).select(y.lit(-0.0), 0);
     let base = x & is_whole(y).select(y.lit_bits(u64::MAX).abs(), y.lit_bits(u64::MAX));

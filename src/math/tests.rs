@@ -1,6 +1,6 @@
 //! Values that users expect exactly, although an error bound would let them be a step off.
 
-use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, PI};
+use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, PI, SQRT_2};
 
 use super::*;
 use crate::{
@@ -41,6 +41,7 @@ fn whole_powers_and_their_inverses_are_exact() {
 #[test]
 fn landmarks_are_exact() {
     assert_exact(|[x]| exp(x), [0.0], 1.0);
+    assert_exact(|[x, y]| pow(x, y), [2.0, 0.5], SQRT_2);
     assert_exact(|[x]| cos(x), [0.0], 1.0);
     assert_exact(|[x]| cos(x), [PI], -1.0);
     assert_exact(|[x]| sin(x), [FRAC_PI_2], 1.0);
