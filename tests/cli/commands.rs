@@ -46,6 +46,7 @@ fn bad_usage_exits_with_2_and_bad_input_with_1() {
         (&["eval", "1", "--threads", "0"], 2, "1..=1024"),
         (&["explain", "1", "--stage", "llvm"], 2, "clif"),
         (&["eval", "1 +"], 1, "^"),
+        (&["eval", " "], 1, "empty"),
         (&["eval", "-f", "absent.tl"], 1, "absent.tl"),
         (&["eval", "x", "-i", "x=absent.npy"], 1, "absent.npy"),
         (&["eval", "x", "-i", "x.npy"], 1, "-i x=x.npy"),
@@ -165,4 +166,25 @@ fn a_piped_repl_reports_errors_and_goes_on() {
     let run = Folder::new().feed(&[], entries);
     assert_eq!(run.stdout, "[1 2]\ninterp\n[2 4]\n");
     assert_eq!((run.status, run.stderr.matches("error: ").count()), (Some(1), 3), "{}", run.stderr);
+}
+
+#[test]
+fn each_repl_command_answers() {
+    for (entry, expected) in [
+        (":help", ":explain [STAGE] CODE"),
+        (":help gelu", "Within 6 ULP"),
+        ("np.arcsin?", "asin(x)"),
+        (":help functions", "layer_norm"),
+        (":time y = x + 1\ny", "with 1 kernel compiled\n[2. 3.]"),
+        (":bench exp(x)", "speed-up"),
+        (":explain graph exp(x)", "exp(%0)"),
+        (":plot x / (x - 1)", "infinite: 1 value"),
+        (":hist f64([-1e308, 1e308])", "-1.00e308"),
+        (":threads 3\n:math libm\n:threads", "3 threads\nlibm\n3 threads"),
+        ("-x\n-x\n:cache", "compiles: 1,"),
+        ("-x\n:cache clear", "entries: 0 "),
+    ] {
+        let printed = folder().feed(&["-i", "x=x.npy"], entry).printed();
+        assert!(printed.contains(expected), "{entry} printed {printed}");
+    }
 }

@@ -3,18 +3,25 @@
 
 use std::io::{self, Write};
 
-use tensorlift::io::{Format, save};
+use tensorlift::{
+    Tensor,
+    io::{Format, save},
+};
 
-use crate::{args::EvalArgs, failure::Outcome, program::Program, text::printable};
+use crate::{args::EvalArgs, failure::Outcome, program::Program, signals, text::printable};
 
 pub fn main(args: &EvalArgs) -> Outcome {
     // A name that cannot be written is refused before any work is done.
     args.output.as_ref().map(Format::of_path).transpose()?;
     let (program, mut session) = Program::load(&args.program, &args.options)?;
     if let Some(path) = &args.output {
-        let results = program.results(&mut session)?.into_iter().enumerate();
+        let results: Vec<_> = program.results(&mut session)?.iter().map(Tensor::contiguous).collect();
+        Tensor::eval_all_on(&results, session.engine())?;
+        let results = results.into_iter().enumerate();
         let named: Vec<_> = results.map(|(index, tensor)| (format!("out{index}"), tensor)).collect();
-        save(session.engine(), path, &named)?;
+        let write = || save(session.engine(), path, &named);
+        // A named pipe may wait for its reader for ever, and so stays open to Ctrl-C.
+        if path.exists() && !path.is_file() { write() } else { signals::defer(write) }?;
     } else if let Some(value) = program.run(&mut session)? {
         writeln!(io::stdout(), "{}", printable(&session.show(&value)?))?;
     }

@@ -31,24 +31,25 @@ impl Failure {
     /// Prints to standard error.
     pub fn report(&self) {
         let title = |cause| Level::ERROR.primary_title(printable(cause));
-        let (report, help) = match self {
+        let report = match self {
             Self::ClosedPipe => return,
-            Self::Interrupted => (Group::with_title(title("interrupted")), None),
+            Self::Interrupted => vec![Group::with_title(title("interrupted"))],
             Self::Message(message) => {
                 let (cause, help) = message.split_once("\nhelp: ").unzip();
-                (Group::with_title(title(cause.unwrap_or(message))), help)
+                let help = help.map(|help| Level::HELP.secondary_title(printable(help)));
+                [title(cause.unwrap_or(message))].into_iter().chain(help).map(Group::with_title).collect()
             }
             Self::Program(program, diagnostic) => {
                 let caret = AnnotationKind::Primary.span(diagnostic.span.clone());
                 let snippet = Snippet::source(&program.text).path(program.file.as_deref()).annotation(caret);
-                (title(&diagnostic.message).element(snippet), diagnostic.help.as_deref())
+                let help = diagnostic.help.as_deref().map(|help| Level::HELP.message(printable(help)));
+                vec![title(&diagnostic.message).element(snippet).elements(help)]
             }
         };
-        let report = report.elements(help.map(|help| Level::HELP.message(printable(help))));
         let coloured = io::stderr().is_terminal() && env::var_os("NO_COLOR").is_none();
         let renderer = if coloured { Renderer::styled() } else { Renderer::plain() };
         // If standard error is closed, nobody is left to tell.
-        _ = writeln!(io::stderr(), "{}", renderer.render(&[report]));
+        _ = writeln!(io::stderr(), "{}", renderer.render(&report));
     }
 }
 

@@ -36,6 +36,9 @@ impl Program {
             Some(path) => Self::read(path).map_err(|error| Failure::new(format!("cannot read {path:?}: {error}")))?,
             None => Self::new(args.program.as_deref().unwrap_or_default()),
         };
+        if program.text.trim().is_empty() {
+            return Err(Failure::new("the program is empty"));
+        }
         Ok((program, inputs::session(options, 0)?))
     }
 

@@ -54,6 +54,9 @@ fn split(entry: &str) -> Option<(&str, &str)> {
         entry if entry.starts_with("help(") && entry.ends_with(')') => {
             return Some(("help", entry["help(".len()..entry.len() - 1].trim_matches([' ', '\'', '"'])));
         }
+        entry if entry.ends_with('?') && !entry.contains([' ', '#', ':']) => {
+            return Some(("help", entry.trim_end_matches('?')));
+        }
         entry => entry.strip_prefix(':')?,
     };
     let (name, argument) = command.split_once(char::is_whitespace).unwrap_or((command, ""));
@@ -65,18 +68,10 @@ pub fn code(entry: &str) -> &str {
     split(entry).map_or(entry, |(_, argument)| argument)
 }
 
-/// The command that starts with these letters, if there is only one.
+/// The first command that starts with these letters.
 fn find(name: &str) -> Outcome<&'static Command> {
-    let mut found =
-        COMMANDS.iter().filter(|command| command.name.starts_with(name) || command.name == "help" && name == "?");
-    match (found.next(), found.next()) {
-        (Some(command), None) => Ok(command),
-        (Some(first), _) if name == "h" => Ok(first),
-        _ => {
-            let known = COMMANDS.map(|command| format!(":{}", command.name)).join(" ");
-            Err(Failure::new(format!("there is no command :{name}\nhelp: the commands are {known}")))
-        }
-    }
+    let found = COMMANDS.iter().find(|command| command.name.starts_with(name.trim_end_matches('?')));
+    found.ok_or_else(|| Failure::new(format!("there is no command :{name}\nhelp: :help lists the commands")))
 }
 
 /// The words that can follow `before`, where those are not the names of variables and functions.
@@ -98,8 +93,8 @@ pub fn run(repl: &mut Repl, entry: &str) -> Outcome<Next> {
         return repl.show(value).map(|()| Next::Read);
     };
     let Command { name, argument: expected, run, .. } = find(name)?;
-    let is_needed = !expected.is_empty() && !expected.ends_with(']');
-    if if argument.is_empty() { is_needed } else { expected.is_empty() } {
+    let is_optional = expected.ends_with(']');
+    if !is_optional && argument.is_empty() != expected.is_empty() {
         return Err(Failure::new(format!("write this command as :{name} {expected}").trim_end()));
     }
     run(repl, argument)?;

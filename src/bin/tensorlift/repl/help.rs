@@ -1,6 +1,9 @@
 //! `:help`.
 
-use tensorlift::lang::{Help, Session};
+use tensorlift::{
+    ScalarOp,
+    lang::{Help, Session},
+};
 
 use super::{
     Repl,
@@ -31,7 +34,10 @@ pub fn run(repl: &mut Repl, topic: &str) -> Outcome {
             format!("{INTRODUCTION}\n{commands}\n`:help functions` lists the functions.")
         }
         ("functions", ..) => wrap(&function_names(&repl.session).join(" "), ""),
-        (_, Some(Help { signature, doc, .. }), _) => format!("{signature}\n{}", wrap(&doc, "  ")),
+        (_, Some(Help { name, signature, doc, .. }), _) => {
+            let op = ScalarOp::from_name(&name).filter(|op| doc.contains(op.doc()));
+            format!("{signature}\n{}", wrap(&(doc + &op.map(facts).unwrap_or_default()), "  "))
+        }
         (.., Some(command)) => line(command),
         _ => {
             let mut names = function_names(&repl.session);
@@ -40,6 +46,18 @@ pub fn run(repl: &mut Repl, topic: &str) -> Outcome {
             return Err(Failure::new(format!("there is no function {topic:?}\nhelp: the nearest are {nearest}")));
         }
     })
+}
+
+/// What the op table knows beyond an op's description.
+fn facts(op: ScalarOp) -> String {
+    let accuracy = match op.max_ulp() {
+        0.0 => "Exact.".into(),
+        ulp => format!("Within {ulp} ULP in f32 and f64."),
+    };
+    match op.aliases() {
+        [] => format!("\n{accuracy}"),
+        aliases => format!("\n{accuracy}\nIts names are {}, {}.", op.name(), aliases.join(", ")),
+    }
 }
 
 fn function_names(session: &Session) -> Vec<String> {

@@ -117,11 +117,15 @@ fn piped_entry(input: &mut impl BufRead) -> Outcome<Option<String>> {
         if read.map_err(|error| Failure::new(format!("cannot read standard input: {error}")))? == 0 {
             return Ok(Some(entry).filter(|entry| !entry.is_empty()));
         }
-        entry += encoding_rs::UTF_8.decode_with_bom_removal(&line).0.trim_end_matches(['\r', '\n']);
+        let line = encoding_rs::UTF_8.decode_with_bom_removal(&line).0;
+        let line = line.trim_end_matches(['\r', '\n']);
+        // Inside brackets, the new line alone tells whether to go on, so a long list is not scanned over and over.
+        let stays_open = !entry.is_empty() && !entry.trim_end().ends_with('\\') && is_incomplete(&format!("[{line}"));
+        entry += line;
         if entry.len() > MAX_PROGRAM_BYTES {
             return Err(Failure::new(format!("an entry is limited to {MAX_PROGRAM_BYTES} bytes")));
         }
-        if !is_incomplete(commands::code(&entry)) {
+        if !stays_open && !is_incomplete(commands::code(&entry)) {
             return Ok(Some(entry));
         }
         entry.push('\n');
