@@ -137,6 +137,7 @@ fn bench_prints_an_object_for_each_back_end() {
     };
     assert_eq!(sizes("exp(randn(3, 5))"), [1, 4, 16]);
     assert_eq!(sizes("softmax(randn(3, 8) + ones(8))"), [8, 16]);
+    assert_eq!(sizes("softmax(randn(n).reshape(-1, 4))"), [4, 16]);
     assert_eq!(sizes("x = randn(n, n); x @ x"), [1, 16]);
 }
 

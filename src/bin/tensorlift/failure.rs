@@ -49,7 +49,7 @@ impl Failure {
         let coloured = io::stderr().is_terminal() && env::var_os("NO_COLOR").is_none();
         let renderer = if coloured { Renderer::styled() } else { Renderer::plain() };
         // If standard error is closed, nobody is left to tell.
-        _ = writeln!(io::stderr(), "{}", renderer.render(&report));
+        _ = report.into_iter().try_for_each(|group| writeln!(io::stderr(), "{}", renderer.render(&[group])));
     }
 }
 

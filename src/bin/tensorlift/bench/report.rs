@@ -25,7 +25,7 @@ pub fn table(comparison: &Comparison) -> String {
     let Comparison { elements, bytes: moved, threads, rows } = comparison;
     let line = |name: &str, cells: [&str; 7]| {
         let [compile, hit, run, each, rate, gain, calls] = cells;
-        format!("{name:<15}{compile:>9}{hit:>11}{run:>9}{each:>9}{rate:>7}{gain:>10}{calls:>10}\n")
+        format!("{name:<15}{compile:>9}{hit:>11}{run:>9}{each:>9}{rate:>7}{gain:>10} {calls:>10}\n")
     };
     let mut table = format!(
         "{}, {} read and written, {}, {}\n\n",
@@ -81,7 +81,7 @@ pub fn agreement(comparisons: &[Comparison]) -> String {
     match rows.filter_map(|row| row.libm_difference).reduce(f64::max) {
         _ if comparisons.iter().all(|comparison| comparison.rows.len() == 1) => String::new(),
         None | Some(0.0) => "\nEvery row gave the same bits.\n".into(),
-        Some(most) => format!("\nThe back ends gave the same bits. libm is within {most:.1e} of the largest value.\n"),
+        Some(most) => format!("\nThe back ends gave the same bits. libm differs by up to {most:.1e} of the peak.\n"),
     }
 }
 

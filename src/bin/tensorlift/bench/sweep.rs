@@ -26,6 +26,7 @@ pub fn sweep(
     // A program that cannot run as it stands may be asking for `n`.
     let fixed = Workload::new(program, session).ok();
     let mut points: Vec<Comparison> = Vec::new();
+    let mut last_fault = None;
     for size in std::iter::successors(Some(1usize), |size| size.checked_mul(4)).take_while(|&size| size <= max_elements)
     {
         let sized;
@@ -34,7 +35,16 @@ pub fn sweep(
             None => {
                 let mut session = session.clone();
                 Program::new(format!("n = {size}")).run(&mut session)?;
-                sized = Workload::new(program, &session)?;
+                sized = match Workload::new(program, &session) {
+                    // A fault that changes with `n`, as in `reshape(-1, 64)`, may pass once `n` is large enough.
+                    Err(Failure::Program(_, fault))
+                        if points.is_empty() && size <= max_elements / 4 && last_fault.as_ref() != Some(&fault) =>
+                    {
+                        last_fault = Some(fault);
+                        continue;
+                    }
+                    workload => workload?,
+                };
                 (&sized, sized.operands()?)
             }
         };
