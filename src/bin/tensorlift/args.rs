@@ -64,7 +64,7 @@ pub struct BenchArgs {
     #[arg(long, value_name = "FILE.svg")]
     pub chart: Option<PathBuf>,
     /// Where the sweep stops
-    #[arg(long, value_name = "N", default_value_t = 1 << 24, value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 1 << 24, value_parser = count_parser(u64::MAX))]
     pub max_elements: usize,
     #[command(flatten)]
     pub options: Options,
@@ -120,7 +120,7 @@ pub struct Options {
     #[arg(long, value_parser = backend_parser())]
     pub backend: Option<Backend>,
     /// How many threads share a large kernel [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = threads_parser())]
+    #[arg(long, value_name = "N", value_parser = count_parser(MAX_THREADS))]
     pub threads: Option<usize>,
     /// Inlined vector routines, or a call to libm for each element
     #[arg(long, default_value = "vector", value_parser = math_parser())]
@@ -142,8 +142,8 @@ pub fn backend_parser() -> impl TypedValueParser<Value = Backend> {
     PossibleValuesParser::new(backends.map(Backend::name)).try_map(|name| name.parse::<Backend>())
 }
 
-pub fn threads_parser() -> impl TypedValueParser<Value = usize> {
-    RangedU64ValueParser::new().range(1..=MAX_THREADS)
+pub fn count_parser(most: u64) -> impl TypedValueParser<Value = usize> {
+    RangedU64ValueParser::new().range(1..=most)
 }
 
 pub fn math_parser() -> impl TypedValueParser<Value = Math> {

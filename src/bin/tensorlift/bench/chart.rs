@@ -55,7 +55,8 @@ pub fn write(svg: &mut impl Write, program: &str, sweep: &[Comparison]) -> io::R
     let (centre, middle) = ((LEFT + RIGHT) / 2.0, (TOP + BOTTOM) / 2.0);
     writeln!(
         svg,
-        r##"<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{HEIGHT}" viewBox="0 0 {WIDTH} {HEIGHT}" font-family="sans-serif" font-size="13" fill="#222">
+        r##"<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{HEIGHT}" viewBox="0 0 {WIDTH} {HEIGHT}"
+ font-family="sans-serif" font-size="13" fill="#222">
 <title>{title}</title>
 <rect width="100%" height="100%" fill="white"/>
 <text x="{LEFT}" y="30" font-family="monospace" font-size="15" font-weight="bold">{title}</text>

@@ -12,9 +12,8 @@ pub fn json(comparisons: &[Comparison], is_sweep: bool) -> String {
         let Row { backend, kernels, compile_ns, run_ns, .. } = row;
         let threads = comparison.threads;
         let elements = if is_sweep { format!(r#", "elements": {}"#, comparison.elements) } else { String::new() };
-        format!(
-            r#"  {{"backend": "{backend}", "threads": {threads}, "kernels": {kernels}, "compile_ns": {compile_ns:.0}, "run_ns": {run_ns:.0}{elements}}}"#
-        )
+        let times = format!(r#""compile_ns": {compile_ns:.0}, "run_ns": {run_ns:.0}"#);
+        format!(r#"  {{"backend": "{backend}", "threads": {threads}, "kernels": {kernels}, {times}{elements}}}"#)
     };
     let objects = comparisons.iter().flat_map(|comparison| comparison.rows.iter().map(|row| object(comparison, row)));
     format!("[\n{}\n]", objects.collect::<Vec<_>>().join(",\n"))
@@ -62,7 +61,8 @@ pub fn sweep_heading(comparison: &Comparison) -> String {
     let names: String = comparison.rows.iter().map(|row| format!("  {:>9}", row.name)).collect();
     let threads = plural(comparison.threads, "thread");
     format!(
-        "ns per element on {threads}, and the fastest against the interpreter\n\n elements{names}  speed-up     pays off\n"
+        "ns per element on {threads}, and the fastest against the interpreter\n\n \
+         elements{names}  speed-up     pays off\n"
     )
 }
 

@@ -7,7 +7,7 @@ use tensorlift::{Backend, DType, Math, Tensor, lang::quote_name};
 
 use super::{Next, Repl, help, plot, say};
 use crate::{
-    args::{self, Stage},
+    args::{self, MAX_THREADS, Stage},
     bench, explain,
     failure::{Failure, Outcome},
     program::Program,
@@ -170,7 +170,7 @@ fn backend(repl: &mut Repl, name: &str) -> Outcome {
 fn threads(repl: &mut Repl, count: &str) -> Outcome {
     let engine = repl.session.engine();
     if !count.is_empty() {
-        let count = setting(args::threads_parser(), count, &format!("a number from 1 to {}", args::MAX_THREADS))?;
+        let count = setting(args::count_parser(MAX_THREADS), count, &format!("a number from 1 to {MAX_THREADS}"))?;
         repl.session.set_engine(args::engine(engine.backend(), engine.math(), count)?);
     }
     say(&plural(repl.session.engine().threads(), "thread"))
