@@ -5,6 +5,7 @@ use crate::error::{ErrorKind, Result};
 
 impl DType {
     /// The dtype of `a + b`. No integer holds both `u64` and a signed one, so that pair is an error.
+    #[inline]
     pub fn promote(self, other: Self) -> Result<Self> {
         Ok(match (self, other) {
             _ if self == other => self,

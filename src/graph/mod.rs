@@ -10,6 +10,8 @@ mod print;
 mod shape;
 mod view;
 
+use std::hash::{Hash, Hasher};
+
 use smallvec::SmallVec;
 
 pub use axes::Axes;
@@ -39,11 +41,27 @@ impl NodeId {
 
 pub(crate) type Args = SmallVec<[NodeId; 4]>;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Eq)]
 pub(crate) struct Node {
     pub op: Op,
     pub args: Args,
     pub dtype: DType,
+}
+
+// Every evaluation of a tensor hashes and compares its graph, so these are lighter than `derive` would make them.
+impl PartialEq for Node {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.op == other.op && self.dtype == other.dtype && self.args.iter().eq(&other.args)
+    }
+}
+
+impl Hash for Node {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.op.hash(state);
+        self.args.iter().for_each(|arg| arg.hash(state));
+    }
 }
 
 /// A computation from inputs to outputs. An input of rank 0 is a run-time scalar.
@@ -96,6 +114,7 @@ impl Graph {
     }
 
     /// Adds the next input.
+    #[inline]
     pub fn input(&mut self, dtype: DType) -> NodeId {
         self.inputs.push(dtype);
         self.push(Node { op: Op::Input(self.inputs.len() - 1), args: Args::new(), dtype })
@@ -162,6 +181,7 @@ impl Graph {
     }
 
     /// Adds a node whose dtype was checked before.
+    #[inline]
     pub(crate) fn push(&mut self, node: Node) -> NodeId {
         self.nodes.push(node);
         NodeId(self.nodes.len() as u32 - 1)

@@ -29,7 +29,9 @@ impl Tensor {
     /// ```
     #[track_caller]
     pub fn scalar_op(op: impl Into<ScalarOp>, args: impl IntoIterator<Item = Operand>) -> Self {
-        Self::defer(build(op.into(), args.into_iter().collect()))
+        let mut operands = Operands::new();
+        args.into_iter().for_each(|arg| operands.push(arg));
+        Self::defer(build(op.into(), &mut operands))
     }
 
     /// The values in another dtype, as [`Scalar::cast`](crate::Scalar::cast) gives them.
@@ -49,7 +51,7 @@ impl Tensor {
     }
 }
 
-fn build(op: ScalarOp, mut args: Operands) -> Result<Tensor> {
+fn build(op: ScalarOp, args: &mut Operands) -> Result<Tensor> {
     let (name, arity, params) = (op.name(), op.operands().len(), op.params());
     if !(arity..=arity + params.len()).contains(&args.len()) {
         let cause =
@@ -66,11 +68,11 @@ fn build(op: ScalarOp, mut args: Operands) -> Result<Tensor> {
     let conditions = usize::from(op == TOp::Where.into());
     let dtype = operand_dtype(op.kind(), &args[conditions..arity])?;
     if let ScalarOp::BOp(op) = op
-        && let Some(answer) = compare_out_of_range(op, &args, dtype)?
+        && let Some(answer) = compare_out_of_range(op, args, dtype)?
     {
         return Ok(answer);
     }
-    let (mut given, mut typed) = (args.into_iter(), Args::new());
+    let (mut given, mut typed) = (args.iter_mut().map(|arg| std::mem::replace(arg, Operand::Absent)), Args::new());
     for (index, operand) in given.by_ref().take(arity).enumerate() {
         typed.push(operand.into_arg(name, if index < conditions { DType::Bool } else { dtype })?);
     }
@@ -99,7 +101,7 @@ fn operand_dtype(kind: Kind, operands: &[Operand]) -> Result<DType> {
     })
 }
 
-fn open_clamp(mut args: Operands) -> Result<Tensor> {
+fn open_clamp(args: &mut Operands) -> Result<Tensor> {
     let op = match args[1..] {
         [Operand::Absent, Operand::Absent] => UOp::Positive.into(),
         [Operand::Absent, _] => BOp::ClampMax.into(),
@@ -152,7 +154,7 @@ fn compare_out_of_range(op: BOp, args: &[Operand], dtype: DType) -> Result<Optio
     };
     // A test that always has this answer, and takes the tensor's shape without knowing it.
     let test = if answer { UOp::IsFinite } else { UOp::IsNan };
-    build(test.into(), Operands::from_iter([tensor.clone()])).map(Some)
+    build(test.into(), &mut Operands::from_iter([tensor.clone()])).map(Some)
 }
 
 macro_rules! define_methods {

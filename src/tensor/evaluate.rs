@@ -79,11 +79,7 @@ fn evaluate(pending: &[(&Arc<Node>, &[usize])], engine: &Engine) -> Result<()> {
     for (node, _) in pending {
         linearizer.output(node, Leaves::Inputs)?;
     }
-    let layouts: SmallVec<[_; 2]> = pending.iter().map(|(_, shape)| Layout::dense(shape)).collect();
-    let results = run(&linearizer, &layouts, engine)?;
-    for (((node, _), storage), layout) in pending.iter().zip(results).zip(layouts) {
-        node.fulfil(storage, layout);
-    }
+    run(&linearizer, pending, engine)?;
     if linearizer.graph.nodes().len() <= MOST_KEPT_NODES {
         linearizer.clear();
         // While the thread ends, there is no later evaluation to keep it for.
@@ -92,13 +88,26 @@ fn evaluate(pending: &[(&Arc<Node>, &[usize])], engine: &Engine) -> Result<()> {
     Ok(())
 }
 
-fn run(Linearizer { graph, inputs, .. }: &Linearizer, layouts: &[Layout], engine: &Engine) -> Result<storage::Several> {
-    let scalar = Layout::scalar();
-    let slots: SmallVec<[_; 8]> = inputs.iter().filter_map(Arg::value).map(storage::Slot::new).collect();
-    let mut slots = slots.iter();
-    let views = inputs.iter().map(|input| match input {
-        Arg::Node(node) => node.data().expect("an input has data").view(),
-        _ => View::with_layout(slots.next().expect("each scalar has a slot").buffer(), &scalar),
-    });
-    Storage::compute(engine, graph, &views.collect::<SmallVec<[_; 4]>>(), layouts)
+// Lists are filled where they stand: `collect` would copy each whole on its way out.
+fn run(
+    Linearizer { graph, inputs, .. }: &Linearizer,
+    pending: &[(&Arc<Node>, &[usize])],
+    engine: &Engine,
+) -> Result<()> {
+    let (mut slots, mut layouts) = (SmallVec::<[_; 8]>::new(), SmallVec::<[_; 2]>::new());
+    inputs.iter().filter_map(Arg::value).for_each(|value| slots.push(storage::Slot::new(value)));
+    pending.iter().for_each(|(_, shape)| layouts.push(Layout::dense(shape)));
+    let (scalar, mut slots) = (Layout::scalar(), slots.iter());
+    let mut views = SmallVec::<[_; 4]>::new();
+    for input in inputs {
+        views.push(match input {
+            Arg::Node(node) => node.data().expect("an input has data").view(),
+            _ => View::with_layout(slots.next().expect("each scalar has a slot").buffer(), &scalar),
+        });
+    }
+    let results = Storage::compute(engine, graph, &views, &layouts)?;
+    for (((node, _), storage), layout) in pending.iter().zip(results).zip(layouts.drain(..)) {
+        node.fulfil(storage, layout);
+    }
+    Ok(())
 }

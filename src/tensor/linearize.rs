@@ -1,15 +1,18 @@
-//! From tensors to a [`Graph`], in a loop, so that depth costs no stack.
+//! From tensors to a [`Graph`], with a bounded stack however deep they go.
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Arg, Node};
+use super::{Arg, Node, node::Recipe};
 use crate::{
     dtype::DType,
     error::{Error, Result},
     graph::{self, Graph, NodeId, Op, ViewOp},
 };
+
+/// How deep the walk recurses before it starts afresh from there.
+const MOST_DEPTH: usize = 16;
 
 /// A graph in the making, and the memory that making it takes.
 #[derive(Default)]
@@ -19,9 +22,8 @@ pub(super) struct Linearizer {
     pub inputs: Vec<Arg>,
     /// Nodes by address. All that can be reached were alive together at the start, so no two share one.
     seen: FxHashMap<usize, NodeId>,
-    steps: Vec<Step>,
-    /// The operands of the ops that are waiting in `steps`.
-    operands: Vec<NodeId>,
+    /// Nodes to add before those that need them, the last one first.
+    waiting: Vec<Arc<Node>>,
 }
 
 /// What becomes of values that are not known to the graph.
@@ -33,11 +35,6 @@ pub(super) enum Leaves {
     Constants,
 }
 
-enum Step {
-    Visit(Arg),
-    Emit { address: usize, op: Op, arity: usize, dtype: DType },
-}
-
 impl Linearizer {
     /// Makes a placeholder the graph's next input.
     pub fn declare(&mut self, placeholder: &Arc<Node>) {
@@ -46,32 +43,15 @@ impl Linearizer {
 
     /// Makes a node the graph's next output, with all that it needs.
     pub fn output(&mut self, node: &Arc<Node>, leaves: Leaves) -> Result<()> {
-        self.visit(node, leaves)?;
-        while let Some(step) = self.steps.pop() {
-            match step {
-                Step::Visit(Arg::Node(node)) => self.visit(&node, leaves)?,
-                Step::Visit(scalar @ Arg::Scalar(_)) if leaves == Leaves::Inputs => {
-                    self.operands.push(self.graph.input(scalar.dtype()));
-                    self.inputs.push(scalar);
-                }
-                Step::Visit(Arg::Constant(value) | Arg::Scalar(value)) => {
-                    self.operands.push(self.graph.constant(value))
-                }
-                Step::Emit { op: Op::Input(_), .. } => {
-                    return Err(Error::argument("trace", "a tensor belongs to the inputs of another trace"));
-                }
-                Step::Emit { address, op, arity, dtype } => {
-                    let first = self.operands.len() - arity;
-                    let id = self.graph.push(graph::Node {
-                        op,
-                        args: graph::Args::from_iter(self.operands.drain(first..)),
-                        dtype,
-                    });
-                    self.finish(address, id);
-                }
+        loop {
+            let (next, first) = (self.waiting.last().cloned(), self.waiting.len());
+            match (self.visit(next.as_ref().unwrap_or(node), leaves, 0)?, next) {
+                (Some(id), None) => return self.graph.output(id),
+                (Some(_), Some(_)) => _ = self.waiting.pop(),
+                // In the order of the operands, which keeps values close to their uses.
+                (None, _) => self.waiting[first..].reverse(),
             }
         }
-        self.graph.output(self.operands.pop().expect("each visit leaves one operand"))
     }
 
     /// Lets go of every tensor, and keeps the memory.
@@ -79,25 +59,59 @@ impl Linearizer {
         self.graph.clear();
         self.inputs.clear();
         self.seen.clear();
-        self.steps.clear();
-        self.operands.clear();
+        self.waiting.clear();
     }
 
-    fn visit(&mut self, node: &Arc<Node>, leaves: Leaves) -> Result<()> {
-        let address = address(node);
-        if let Some(&id) = self.seen.get(&address) {
-            self.operands.push(id);
-            return Ok(());
+    /// Adds a node, unless it needs some that are too deep to reach from here. Those are left in `waiting`.
+    fn visit(&mut self, node: &Arc<Node>, leaves: Leaves, depth: usize) -> Result<Option<NodeId>> {
+        if let Some(&id) = self.seen.get(&address(node)) {
+            return Ok(Some(id));
         }
-        let expanded = node.with_recipe(|recipe| {
-            self.steps.push(Step::Emit { address, op: recipe.op.clone(), arity: recipe.args.len(), dtype: node.dtype });
-            self.steps.extend(recipe.args.iter().rev().cloned().map(Step::Visit));
-        });
-        if expanded.is_none() {
-            let id = self.leaf(node, leaves)?;
-            self.finish(address, id);
+        if depth >= MOST_DEPTH && node.data().is_none() {
+            self.waiting.push(node.clone());
+            return Ok(None);
         }
-        Ok(())
+        // Locks are taken from results to operands only, so threads cannot wait on each other in a circle.
+        let id = match node.with_recipe(|recipe| self.apply(recipe, node.dtype, leaves, depth)) {
+            Some(applied) => applied?,
+            None => Some(self.leaf(node, leaves)?),
+        };
+        Ok(id.inspect(|&id| _ = self.seen.insert(address(node), id)))
+    }
+
+    fn apply(
+        &mut self,
+        Recipe { op, args }: &Recipe,
+        dtype: DType,
+        leaves: Leaves,
+        depth: usize,
+    ) -> Result<Option<NodeId>> {
+        if matches!(op, Op::Input(_)) {
+            return Err(Error::argument("trace", "a tensor belongs to the inputs of another trace"));
+        }
+        let (mut ids, mut is_ready) = (graph::Args::new(), true);
+        for arg in args {
+            if let Arg::Node(node) = arg {
+                // Once one operand has to wait, the others wait unvisited, so that no path is walked twice.
+                let id = self.visit(node, leaves, if is_ready { depth + 1 } else { MOST_DEPTH })?;
+                is_ready &= id.is_some();
+                ids.extend(id);
+            }
+        }
+        if !is_ready {
+            return Ok(None);
+        }
+        for (at, arg) in args.iter().enumerate() {
+            match *arg {
+                Arg::Node(_) => {}
+                Arg::Scalar(value) if leaves == Leaves::Inputs => {
+                    self.inputs.push(Arg::Scalar(value));
+                    ids.insert(at, self.graph.input(value.dtype()));
+                }
+                Arg::Constant(value) | Arg::Scalar(value) => ids.insert(at, self.graph.constant(value)),
+            }
+        }
+        Ok(Some(self.graph.push(graph::Node { op: op.clone(), args: ids, dtype })))
     }
 
     fn leaf(&mut self, node: &Arc<Node>, leaves: Leaves) -> Result<NodeId> {
@@ -113,11 +127,6 @@ impl Linearizer {
         }
         let value = self.graph.constant(data.storage.get(data.layout.offset()));
         if shape.is_empty() { Ok(value) } else { self.graph.apply(ViewOp::BroadcastTo(shape.into()), &[value]) }
-    }
-
-    fn finish(&mut self, address: usize, id: NodeId) {
-        self.seen.insert(address, id);
-        self.operands.push(id);
     }
 }
 

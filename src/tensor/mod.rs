@@ -62,6 +62,7 @@ impl Tensor {
     }
 
     /// The type of the elements.
+    #[inline]
     pub fn dtype(&self) -> Result<DType> {
         self.node().map(|node| node.dtype)
     }
@@ -82,6 +83,7 @@ impl Tensor {
         self.0.as_ref().is_ok_and(|node| node.shape.is_none())
     }
 
+    #[inline]
     fn node(&self) -> Result<&Arc<Node>> {
         self.0.as_ref().map_err(|error| Error::clone(error))
     }
@@ -110,8 +112,9 @@ impl Tensor {
         }
     }
 
+    #[inline]
     fn lazy(op: Op, args: Args) -> Result<Self> {
-        Node::lazy(op, args).map(Self::of)
+        Node::lazy(op, args).map(|node| Self(Ok(node)))
     }
 
     fn of(node: Node) -> Self {

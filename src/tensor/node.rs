@@ -46,11 +46,17 @@ pub(super) enum Arg {
 }
 
 impl Node {
-    pub fn lazy(op: Op, args: Args) -> Result<Self> {
-        let dtype = op.result_dtype(&args.iter().map(Arg::dtype).collect::<SmallVec<[_; 4]>>())?;
-        let shapes: Option<SmallVec<[_; 4]>> = args.iter().map(Arg::shape).collect();
-        let shape = shapes.map(|shapes| op.result_shape(&shapes)).transpose()?;
-        Ok(Self { dtype, shape, data: OnceLock::new(), recipe: Mutex::new(Some(Recipe { op, args })) })
+    #[inline]
+    pub fn lazy(op: Op, args: Args) -> Result<Arc<Self>> {
+        let (mut dtypes, mut shapes) = (SmallVec::<[_; 4]>::new(), SmallVec::<[_; 4]>::new());
+        for arg in &args {
+            dtypes.push(arg.dtype());
+            arg.shape().into_iter().for_each(|shape| shapes.push(shape));
+        }
+        let dtype = op.result_dtype(&dtypes)?;
+        let shape = if shapes.len() == args.len() { Some(op.result_shape(&shapes)?) } else { None };
+        drop(shapes);
+        Ok(Arc::new(Self { dtype, shape, data: OnceLock::new(), recipe: Mutex::new(Some(Recipe { op, args })) }))
     }
 
     pub fn placeholder(index: usize, dtype: DType) -> Self {
@@ -82,15 +88,11 @@ impl Node {
         drop(history);
     }
 
-    /// Lets go of the operands, and adds to `orphans` those that nothing else holds.
-    fn release_into(&mut self, orphans: &mut SmallVec<[Self; 2]>) {
+    /// Moves the operands to `orphans`.
+    fn release_into(&mut self, orphans: &mut SmallVec<[Arg; 4]>) {
         if let Some(recipe) = self.recipe.get_mut().unwrap_or_else(PoisonError::into_inner) {
             while let Some(arg) = recipe.args.pop() {
-                if let Arg::Node(node) = arg
-                    && let Some(orphan) = Arc::into_inner(node)
-                {
-                    orphans.push(orphan);
-                }
+                orphans.push(arg);
             }
         }
     }
@@ -101,8 +103,12 @@ impl Drop for Node {
     fn drop(&mut self) {
         let mut orphans = SmallVec::new();
         self.release_into(&mut orphans);
-        while let Some(mut orphan) = orphans.pop() {
-            orphan.release_into(&mut orphans);
+        while let Some(orphan) = orphans.pop() {
+            if let Arg::Node(node) = orphan
+                && let Some(last) = &mut Arc::into_inner(node)
+            {
+                last.release_into(&mut orphans);
+            }
         }
     }
 }
@@ -137,10 +143,11 @@ impl Arg {
     }
 
     /// A node in the dtype `to`.
+    #[inline]
     pub fn cast(node: Arc<Node>, to: DType) -> Result<Self> {
         if node.dtype == to {
             return Ok(Self::Node(node));
         }
-        Node::lazy(Lanewise::Cast(to).into(), Args::from_iter([Self::Node(node)])).map(|cast| Self::Node(cast.into()))
+        Node::lazy(Lanewise::Cast(to).into(), Args::from_iter([Self::Node(node)])).map(Self::Node)
     }
 }

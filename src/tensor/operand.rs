@@ -99,6 +99,7 @@ impl Operand {
         if let Self::Absent = self { Self::Literal(Literal::Float(default)) } else { self }
     }
 
+    #[inline]
     pub(super) fn into_arg(self, op: &'static str, dtype: DType) -> Result<Arg> {
         match self {
             Self::Tensor(Tensor(Ok(node))) => Arg::cast(node, dtype),

@@ -82,6 +82,7 @@ impl Storage {
     }
 
     /// Runs a graph into fresh memory. `layouts` has a dense layout for each output.
+    #[inline]
     pub fn compute(engine: &Engine, graph: &Graph, inputs: &[View], layouts: &[Layout]) -> Result<Several> {
         let (mut results, mut outputs) = (Several::new(), SmallVec::<[_; 2]>::new());
         for (dtype, layout) in graph.output_dtypes().zip(layouts) {
