@@ -116,8 +116,8 @@ CONSTANTS = [
 APPROXIMATIONS = [
     Approximation("EXP", "e^x", mp.exp, (-HALF_LN_2, HALF_LN_2), Size(6), Size(12), at_zero=1),
     Approximation(
-        "POW_EXP",
-        "e^x, so closely that whole powers such as 10⁵ come out exact",
+        "PRECISE_EXP",
+        "e^x, within an ULP: softmax needs that, and so do whole powers such as 10⁵ to be exact",
         mp.exp,
         (-HALF_LN_2, HALF_LN_2),
         Size(7),

@@ -53,10 +53,10 @@ pub(super) const EXP: Series = Series {
     ],
 };
 
-/// e^x, so closely that whole powers such as 10⁵ come out exact.
+/// e^x, within an ULP: softmax needs that, and so do whole powers such as 10⁵ to be exact.
 /// - `f32`: -0.3466 to 0.3466, error 0.05
 /// - `f64`: -0.3466 to 0.3466, error 0.03
-pub(super) const POW_EXP: Series = Series {
+pub(super) const PRECISE_EXP: Series = Series {
     f32: &[1.0, 1.0, 0.49999994, 0.16666521, 0.041668255, 0.008368662, 0.0013821453],
     f64: &[
         1.0,

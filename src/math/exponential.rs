@@ -3,10 +3,10 @@
 use std::f64::consts::{LN_2, LOG2_E};
 
 use super::{
-    coefficients::{EXP, EXP2, EXPM1, LN_2_PARTS},
+    coefficients::{EXP, EXP2, EXPM1, LN_2_PARTS, PRECISE_EXP},
     float::{PerPrecision, Series, Whole},
 };
-use crate::prim::{Callout, Val};
+use crate::prim::{Callout, Math, Val};
 
 /// The 2^n of an exponential.
 ///
@@ -81,6 +81,15 @@ pub(super) fn exp2(x: Val) -> Val {
 pub(super) fn exp_of_small(x: Val) -> Val {
     let (scale, r) = scale_and_rest(x);
     scale.times_small(&EXP, r)
+}
+
+/// e^min(x, 0). What `exp` spends on overflow goes into one more term.
+pub(crate) fn exp_nonpositive(x: Val) -> Val {
+    if x.math() == Math::Libm {
+        return super::exp(x.at_most(0));
+    }
+    let (scale, r) = scale_and_rest(x.at_most(0));
+    scale.times_small(&PRECISE_EXP, r)
 }
 
 /// e^x - 1 = 2^n (e^r - 1) + (2^n - 1).

@@ -24,6 +24,7 @@ mod trig;
 
 pub(crate) use activation::*;
 pub(crate) use composite::*;
+pub(crate) use exponential::exp_nonpositive;
 pub(crate) use power::rsqrt;
 pub(crate) use special::{gamma, i0};
 pub(crate) use trig::sinc;

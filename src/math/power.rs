@@ -3,7 +3,7 @@
 use std::f64::consts::{LN_2, LOG2_E};
 
 use super::{
-    coefficients::{CBRT, LN_2_PARTS, POW_EXP, POW_LOG, RSQRT, TWELFTH_PARTS},
+    coefficients::{CBRT, LN_2_PARTS, POW_LOG, PRECISE_EXP, RSQRT, TWELFTH_PARTS},
     exponential::Scale,
     float::PerPrecision,
     logarithm::Split,
@@ -50,7 +50,7 @@ fn pow_by_log<'a>(x: Val<'a>, y: Val<'a>) -> Val<'a> {
     let exponent = y * (high + low);
     let scale = Scale::nearest(exponent, LOG2_E);
     let [whole_high, whole_low] = scale.minus_log();
-    let usual = scale.times(&POW_EXP, y.mul_add(high, whole_high) + y.mul_add(low, whole_low));
+    let usual = scale.times(&PRECISE_EXP, y.mul_add(high, whole_high) + y.mul_add(low, whole_low));
 
     // Data is full of zeros, negative bases and underflow, so those make no call.
     let (unusual, least) = (Split::is_unusual(base), Scale::least(x) * LN_2);

@@ -80,6 +80,8 @@ macro_rules! op_table {
                 Exp2 exp2(x) = elementary(|[x]| math::exp2(x));
                 /// `exp(x) - 1`, accurate near 0.
                 Expm1 expm1(x) = elementary(|[x]| math::expm1(x));
+                /// `exp(minimum(x, 0))`, more accurate than `exp`. Softmax is built on it.
+                ExpNonpositive exp_nonpositive(x) = elementary(|[x]| math::exp_nonpositive(x)).ulp(1.5);
                 /// The natural logarithm.
                 Log log(x) = elementary(|[x]| math::log(x));
                 /// The logarithm to base 2.

@@ -15,7 +15,7 @@ impl Tensor {
     #[track_caller]
     pub fn softmax(&self, axes: impl Into<Axes>) -> Self {
         let axes = axes.into();
-        let weights = self.below_largest("softmax", &axes).exp();
+        let weights = self.below_largest("softmax", &axes).exp_nonpositive();
         (&weights * weights.reduce(Reduction::Sum, &axes, true).reciprocal()).rounded_like(self)
     }
 
@@ -24,7 +24,7 @@ impl Tensor {
     pub fn log_softmax(&self, axes: impl Into<Axes>) -> Self {
         let axes = axes.into();
         let shifted = self.below_largest("log_softmax", &axes);
-        (&shifted - shifted.exp().reduce(Reduction::Sum, &axes, true).log()).rounded_like(self)
+        (&shifted - shifted.log_of_summed_exp(&axes)).rounded_like(self)
     }
 
     /// `(x - mean(x)) / sqrt(var(x) + eps) * gain + bias` along the last axis.
@@ -38,6 +38,13 @@ impl Tensor {
     #[track_caller]
     pub fn rms_norm(&self, gain: impl Into<Operand>, eps: impl Into<Operand>) -> Self {
         Self::defer(self.norm(Norm::Rms, gain.into(), Operand::Absent, eps.into()))
+    }
+
+    /// `log(sum(exp(x)))` with the axes kept, for elements that are not positive.
+    #[track_caller]
+    pub(super) fn log_of_summed_exp(&self, axes: &Axes) -> Self {
+        // The sum is at least 1, so the subtraction is exact, and `log1p` is more accurate than `log`.
+        (self.exp_nonpositive().reduce(Reduction::Sum, axes, true) - 1).log1p()
     }
 
     /// A NaN may stay out of the largest, because it reaches the whole row through the sum.

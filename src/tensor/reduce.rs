@@ -85,9 +85,9 @@ impl Tensor {
         let axes = axes.into();
         let x = self.widened("logsumexp", &axes);
         let largest = x.reduce(Reduction::NanMax, &axes, true);
-        // An infinite shift would make NaN of itself. With none, the sum is that infinity's exponential.
+        // An infinite shift would make NaN of itself. Adding `largest` then gives that infinity.
         let shift = largest.isfinite().r#where(&largest, Literal::Int(0));
-        let kept = ((x - &shift).exp().reduce(Reduction::Sum, &axes, true).log() + shift).rounded_like(self);
+        let kept = ((x - shift).log_of_summed_exp(&axes) + largest).rounded_like(self);
         if keepdims { kept } else { kept.squeeze(axes) }
     }
 

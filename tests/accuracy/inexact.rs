@@ -37,9 +37,10 @@ fn unary<R: Real>(op: UOp, x: f64, params: &[f64]) -> R {
     let elu = |alpha: f64, exponent: R| if x > 0.0 { r } else { exponent.expm1() * alpha };
     match op {
         Powi => pow(x, params[0]),
-        Exp => r.exp(),
         Exp2 => (r * R::ln2()).exp(),
         Expm1 => r.expm1(),
+        ExpNonpositive if x > 0.0 => one,
+        Exp | ExpNonpositive => r.exp(),
         Log => r.ln(),
         Log2 => r.ln() / R::ln2(),
         Log10 => r.ln() / R::from(10.0).ln(),
