@@ -1,7 +1,7 @@
 //! A loop nest as Cranelift IR, for a given target and vector width.
 //!
 //! `legalize` rewrites the program into primitives that the target has. `kernel` and `pass` build the loops around
-//! it, `body` fills them, and `emit` writes each primitive.
+//! it, `body` fills them in the order of `schedule`, and `emit` writes each primitive.
 #![forbid(unsafe_code)]
 
 mod body;

@@ -117,6 +117,30 @@ fn each_form_of_fused_multiply_add() {
     }
 }
 
+/// AVX-512 does each of these pairs in one instruction.
+#[test]
+fn each_fused_pair() {
+    use Prim::*;
+    for dtype in [U8, I16, U32, I64, F32, F64] {
+        let write = |draft: &mut Draft| {
+            let [a, b, c] = [(); 3].map(|()| draft.input(dtype, Level::Element));
+            for inner in [Add, Sub, Mul, And, Or, Xor] {
+                let first = draft.builder.apply(inner, dtype, &[a, b]);
+                let logic = [And, Or, Xor].map(|outer| draft.builder.apply(outer, dtype, &[c, first]));
+                for value in logic.into_iter().chain([a.lt(c).select(first, c), a.lt(c).select(first, 0)]) {
+                    // Keeping an operand alive changes which is overwritten.
+                    for kept in [a, b] {
+                        draft.pass(Span::Columns);
+                        draft.store(value, false);
+                        draft.store(kept, false);
+                    }
+                }
+            }
+        };
+        check(case(write), Data::Tame, &[(1, 301)]);
+    }
+}
+
 #[test]
 fn each_cast() {
     for from in DType::ALL {

@@ -1,7 +1,7 @@
 //! The one table of vector instructions, for VEX and EVEX at every width.
 //!
 //! iced numbers an instruction's encodings in a row: VEX at 128 and 256 bits, then EVEX at 128, 256 and 512. So a
-//! form names only the first. Its encoder refuses registers that do not fit the encoding it is given.
+//! form names only the first, and debug builds check the rest. Its encoder refuses registers that do not fit the encoding it is given.
 
 use cranelift_codegen::ir::{Opcode, Type, types::*};
 use iced_x86::Code::{self, *};

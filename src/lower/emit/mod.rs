@@ -29,7 +29,7 @@ pub(super) struct Emitter<'f> {
     /// The lanes that matter. Outside the loops over columns there is one.
     pub lanes: usize,
     intrinsics: Vec<Intrinsic>,
-    imports: FxHashMap<(Intrinsic, Option<Type>, SmallVec<[Type; 4]>), FuncRef>,
+    imports: FxHashMap<Import, FuncRef>,
     pool: FxHashMap<Splat, ir::Constant>,
     /// Constants made since the last [`Emitter::forget_constants`], in this block.
     recent: Vec<(Splat, Value)>,
@@ -37,6 +37,9 @@ pub(super) struct Emitter<'f> {
     /// For the result of each float negation, its operand.
     negations: FxHashMap<Value, Value>,
 }
+
+/// An intrinsic, with the types of its result and its operands.
+type Import = (Intrinsic, Option<Type>, SmallVec<[Type; 4]>);
 
 /// A vector type, and the bits of each lane.
 type Splat = (Type, u64);
