@@ -4,3 +4,7 @@
 pub mod candle;
 #[cfg(feature = "ndarray")]
 pub mod ndarray;
+
+#[cfg(all(doctest, feature = "candle", feature = "ndarray"))]
+#[doc = include_str!("../../docs/embedding.md")]
+struct Manual;
