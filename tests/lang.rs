@@ -450,7 +450,7 @@ fn random_calls_never_panic() {
         "exp",
     ];
     let (base, mut random) = (session(), fastrand::Rng::with_seed(2));
-    let functions = base.functions().into_iter().map(|help| help.name).filter(|name| name != "save");
+    let functions = base.functions().into_iter().map(|help| help.name).filter(|name| !name.starts_with("save"));
     let calls = functions.map(|name| (format!("{name}("), ")"));
     for (open, close) in calls.chain([("t[".into(), "]"), ("t[".into(), "] = 1; t")]) {
         for _ in 0..if ScalarOp::from_name(open.trim_end_matches('(')).is_some() { 30 } else { 600 } {
@@ -482,4 +482,63 @@ fn the_manual_lists_every_function() {
         assert!(ScalarOp::from_name(&help.name).is_some() || MANUAL.contains(&format!("`{}`", help.name)), "{help:?}");
         assert_eq!(session.help(&format!("np.{}", help.name)), Some(help));
     }
+}
+
+#[test]
+fn bare_bools_and_fill_values_follow_python() {
+    check(
+        "True + True, (1 > 0) + (2 > 0), -True, +True, False - True, True * True, True << True => (2, 2, -1, 1, -1, 1, 2)
+        True & False, True | False, True ^ True, ~True, True > False => (False, True, False, False, True)
+        (v > 0) + True => bool [True, True, True]
+        full(1, True) => bool [True]
+        full(1, 2**24) + full(1, 0) => f32 [16777216.0]
+        full(1, -inf) => f32 [-inf]
+        full(1, 2**24 + 1, 'i64') => i64 [16777217]
+        full(1, i32(2**24 + 1)) => i32 [16777217]
+        float('inf'), float(' -1.5'), float(v[1]) => (inf, -1.5, -2.0)",
+    );
+}
+
+#[test]
+fn habits_that_do_not_carry_over_get_advice() {
+    for (text, said) in [
+        ("np.full(2, 16777217)", "dtype='i64'"),
+        ("full(2, 1e300)", "dtype='f64'"),
+        ("full(2, 1e-300)", "dtype='f64'"),
+        ("v.astype('f4')", "count bits, not bytes as NumPy's codes do: write 'f32'"),
+        ("zeros(2, '<i8')", "write 'i64'"),
+        ("max(3, 1, 2)", "maximum(a, b)"),
+        ("max(-1, -2, 0)", "maximum(a, b)"),
+        ("min(v[1], 0)", "minimum(a, b)"),
+        ("np.average(v)", "mean(x)"),
+        ("np.inner(v, v)", "a @ b.T"),
+        ("np.column_stack([v, v])", "axis=1"),
+        ("np.set_printoptions(precision=3)", "round("),
+        ("np.interp(v, v, v)", "clip("),
+        ("np.savez_compressed('a.npz', v)", "savez(path"),
+        ("float('one')", "not a number"),
+    ] {
+        let fault = refusal(text).to_string();
+        assert!(fault.contains(said), "{text}: {fault}");
+    }
+    let mut session = session();
+    session.run("`0.weight` = v").unwrap();
+    assert!(session.run("1 + 0.weight.T").unwrap_err().help.unwrap().ends_with("backticks: `0.weight`"));
+}
+
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn a_thread_that_flushes_subnormals_gets_the_same_numbers() {
+    let answers = || {
+        let programs = ["f64([1, 2]) * (1e-300 * 1e-10)", "f32([1, 2]) * 1e-40", "1e-310, f32(1e-40)"];
+        let graph = Graph::parse("x * 1e-40", &[("x", DType::F32)]).unwrap();
+        (programs.map(|text| show(&mut session(), text)), graph)
+    };
+    let flushing = thread::spawn(move || {
+        let flush_to_zero = 0x9FC0u32;
+        // SAFETY: this sets the modes of a thread that does no arithmetic of its own.
+        unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &raw const flush_to_zero) };
+        answers()
+    });
+    assert_eq!(flushing.join().unwrap(), answers());
 }

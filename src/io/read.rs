@@ -15,7 +15,7 @@ use super::{
     Format,
     array::{Array, invalid, truncated},
     file_error, npy, npz, safetensors,
-    source::{Shared, Source},
+    source::{Shared, Source, Watch},
 };
 use crate::{
     error::Result,
@@ -25,8 +25,7 @@ use crate::{
 
 /// An open `.npy`, `.npz` or safetensors file. Its contents decide the format, not its name.
 ///
-/// Opening reads only the header, so a tensor that is large or of an unsupported dtype costs nothing until it is
-/// asked for.
+/// A tensor that is large or of an unsupported dtype costs nothing until it is asked for.
 #[derive(Clone)]
 pub struct TensorFile(Arc<Contents>);
 
@@ -34,6 +33,8 @@ struct Contents {
     engine: Engine,
     path: Box<Path>,
     source: Source,
+    /// Present while tensors still come from the file itself.
+    watch: Option<Watch>,
     format: Format,
     entries: BTreeMap<String, Entry>,
     metadata: BTreeMap<String, String>,
@@ -46,8 +47,10 @@ enum Entry {
 
 impl TensorFile {
     /// Opens a file. Each tensor is copied into memory when it is asked for.
+    ///
+    /// A file of up to 16 MiB is read at once. If a larger one is written into later, [`get`](Self::get) fails.
     pub fn open(engine: &Engine, path: impl AsRef<Path>) -> Result<Self> {
-        Self::new(engine, path.as_ref(), |file, size| Ok(Source::file(file, size)))
+        Self::new(engine, path.as_ref(), Source::file)
     }
 
     /// Maps a file, so that tensors use its bytes where they lie. Data that is misaligned, big-endian or in a
@@ -86,9 +89,9 @@ impl TensorFile {
         let file = &*self.0;
         let refuse = |cause: &dyn fmt::Display| file_error("read", &file.path, format!("tensor {name:?}: {cause}"));
         let tensor = match file.entries.get(name) {
-            Some(Entry::Plain(Ok(array))) => file.plain(array),
+            Some(Entry::Plain(Ok(array))) => file.unchanged(|| file.plain(array)),
             Some(Entry::Plain(Err(cause))) => return Err(refuse(cause)),
-            Some(Entry::Zipped(member)) => member.read(|array, data| file.copy(array, data)),
+            Some(Entry::Zipped(member)) => file.unchanged(|| member.read(|array, data| file.copy(array, data))),
             None => return Err(refuse(&format!("there is none of that name\nhelp: it holds {}", self.listing()))),
         };
         tensor.map_err(|cause| if name.is_empty() { file_error("read", &file.path, cause) } else { refuse(&cause) })
@@ -129,9 +132,15 @@ impl Contents {
         let mut start = Vec::new();
         (&mut file).take(Format::SIGNATURE).read_to_end(&mut start)?;
         let format = Format::of_contents(&start)?;
-        let source = match file.metadata()? {
-            regular if regular.is_file() => access(file, regular.len())?,
-            _pipe => file.read_to_end(&mut start).map(|_| Source::memory(start))?,
+        let (source, watch) = match file.metadata()? {
+            regular if regular.is_file() => {
+                let watch = Watch::new(&file)?;
+                let source = access(file, regular.len())?;
+                watch.check()?;
+                let watch = (!source.is_snapshot()).then_some(watch);
+                (source, watch)
+            }
+            _pipe => (file.read_to_end(&mut start).map(|_| Source::memory(start))?, None),
         };
 
         let mut metadata = BTreeMap::new();
@@ -146,7 +155,15 @@ impl Contents {
                 header.arrays.into_iter().map(|(name, array)| (name, Entry::Plain(array))).collect()
             }
         };
-        Ok(Self { engine: engine.clone(), path: path.into(), source, format, entries, metadata })
+        Ok(Self { engine: engine.clone(), path: path.into(), source, watch, format, entries, metadata })
+    }
+
+    /// Reads, unless the file changes before or meanwhile.
+    fn unchanged(&self, read: impl FnOnce() -> io::Result<Tensor>) -> io::Result<Tensor> {
+        let check = || self.watch.as_ref().map_or(Ok(()), Watch::check);
+        check()?;
+        let tensor = read();
+        check().and(tensor)
     }
 
     fn plain(&self, array: &Array) -> io::Result<Tensor> {

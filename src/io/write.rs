@@ -5,7 +5,7 @@ use std::{
     collections::HashSet,
     fs::{self, File},
     io::{self, BufWriter, Write},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use super::{Format, array::Output, file_error, npy, npz, safetensors};
@@ -41,8 +41,8 @@ pub fn save(engine: &Engine, path: impl AsRef<Path>, tensors: &[(impl AsRef<str>
 
 /// Calls `write` on a new file beside `path`, and renames that file to `path` if all went well.
 ///
-/// A file that is replaced keeps its permissions, and a symbolic link to it stays a link. A device or a named
-/// pipe is written directly.
+/// A file that is replaced keeps its permissions, and a symbolic link is followed, even to a file that is not there
+/// yet. A device or a named pipe is written directly.
 pub fn write_whole(path: impl AsRef<Path>, write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> Result<()> {
     let path = path.as_ref();
     replace(path, |file| {
@@ -60,7 +60,7 @@ fn replace(path: &Path, write: impl FnOnce(&File) -> io::Result<()>) -> io::Resu
             regular if regular.is_file() => (fs::canonicalize(path)?, Some(regular.permissions())),
             _device => return write(&old),
         },
-        Err(error) if error.kind() == io::ErrorKind::NotFound => (std::path::absolute(path)?, None),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => (end_of_links(path)?, None),
         Err(error) => return Err(error),
     };
     // Created here, because `tempfile`'s own files are private and a result should follow the umask.
@@ -72,4 +72,16 @@ fn replace(path: &Path, write: impl FnOnce(&File) -> io::Result<()>) -> io::Resu
     write(new.as_file())?;
     new.persist(target)?;
     Ok(())
+}
+
+/// Where a file that does not exist yet belongs, which `canonicalize` cannot tell.
+fn end_of_links(path: &Path) -> io::Result<PathBuf> {
+    const MAX_LINKS: usize = 64;
+    let mut path = std::path::absolute(path)?;
+    for _ in 0..MAX_LINKS {
+        let Ok(target) = fs::read_link(&path) else { return Ok(path) };
+        path.pop();
+        path.push(target);
+    }
+    Err(io::Error::other("there are too many symbolic links"))
 }

@@ -3,6 +3,7 @@
 use super::{
     context::Context,
     diagnostic::{Fault, Outcome},
+    memory,
     object::Object,
     syntax::Name,
 };
@@ -102,11 +103,23 @@ pub(super) fn dtype_named(name: &str) -> crate::error::Result<DType> {
     }
 }
 
+/// NumPy's codes, such as `f4` and `<i8`, count bytes.
+fn advise_bits(name: &str, fault: Fault) -> Fault {
+    match *name.trim_start_matches(['<', '>', '=', '|']).as_bytes() {
+        [kind @ (b'f' | b'i' | b'u'), bytes @ b'1'..=b'8']
+            if let Ok(dtype) = format!("{}{}", kind as char, (bytes - b'0') * 8).parse::<DType>() =>
+        {
+            fault.help(format!("our names count bits, not bytes as NumPy's codes do: write '{dtype}'"))
+        }
+        _ => fault,
+    }
+}
+
 impl Argument for DType {
     fn of(object: &Object, _: &Context) -> Outcome<Self> {
         match object {
             &Object::DType(dtype) => Ok(dtype),
-            Object::Text(name) => Ok(dtype_named(name)?),
+            Object::Text(name) => dtype_named(name).map_err(|error| advise_bits(name, error.into())),
             Object::Builtin(builtin) if let Ok(dtype) = dtype_named(builtin.name()) => Ok(dtype),
             other => Err(other.is_not("a dtype, such as 'f32'")),
         }
@@ -121,7 +134,7 @@ impl<T: Argument> Argument for Option<T> {
 
 impl<T: Argument> Argument for Vec<T> {
     fn of(object: &Object, context: &Context) -> Outcome<Self> {
-        object.items()?.iter().map(|item| T::of(item, context)).collect()
+        memory::collect(object.items()?.iter().map(|item| T::of(item, context)))
     }
 }
 

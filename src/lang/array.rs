@@ -2,7 +2,7 @@
 
 use super::{
     diagnostic::{Fault, Outcome},
-    literal,
+    literal, memory,
     object::Object,
 };
 use crate::{
@@ -18,10 +18,11 @@ impl Object {
             &Self::Number(number) => Tensor::constant(literal::convert(number, dtype.unwrap_or(holding(&[number])))?),
             Self::Sequence(sequence) => {
                 let (shape, mut numbers) = (self.first_shape(), Vec::new());
+                memory::reserve(&mut numbers, sequence.weight())?;
                 if self.gather(&shape, &mut numbers) {
                     let dtype = dtype.unwrap_or_else(|| holding(&numbers));
                     let constants = numbers.into_iter().map(|number| literal::convert(number, dtype));
-                    Tensor::from_constants(dtype, &shape, constants.collect::<Outcome<Vec<_>>>()?)
+                    Tensor::from_constants(dtype, &shape, memory::collect(constants)?)
                 } else {
                     stack(sequence.items(), dtype)?
                 }
@@ -65,7 +66,7 @@ impl Object {
 }
 
 fn stack(rows: &[Object], dtype: Option<DType>) -> Outcome<Tensor> {
-    let rows = rows.iter().map(|row| row.to_tensor(dtype)).collect::<Outcome<Vec<_>>>()?;
+    let rows = memory::collect(rows.iter().map(|row| row.to_tensor(dtype)))?;
     for pair in rows.windows(2) {
         if let (Ok(first), Ok(second)) = (pair[0].shape(), pair[1].shape())
             && first != second

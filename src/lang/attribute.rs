@@ -20,6 +20,11 @@ pub(super) fn get(object: Object, name: &str) -> Outcome<Object> {
         Object::DType(dtype) => of_dtype(dtype, name).ok_or_else(missing),
         #[cfg(feature = "io")]
         Object::File(file) if name == "files" => Object::list(file.names()),
+        #[cfg(feature = "io")]
+        Object::File(_) => match library::global(name) {
+            Some(Object::Builtin(keys)) if name == "keys" => Ok(Object::Method(keys, object.into())),
+            _ => Err(missing().help("file.keys() lists the names, and file['name'] reads an array")),
+        },
         Object::Tensor(_) | Object::Number(_) if OF_ARRAYS.contains(&name) => of_array(&object.to_tensor(None)?, name),
         // Any function is a method of its first argument.
         Object::Tensor(_) | Object::Number(_) => match library::member(Module::Numpy, name) {

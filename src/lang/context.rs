@@ -1,11 +1,14 @@
 //! What built-in functions see of a session.
 
 use std::{
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::{Duration, Instant},
 };
 
-use super::{diagnostic::Outcome, object::Object};
+use super::{diagnostic::Outcome, memory, object::Object};
 use crate::{dtype::Constant, error::Result, runtime::Engine, tensor::Tensor};
 
 type Printer = Arc<dyn Fn(&str) + Send + Sync>;
@@ -18,13 +21,23 @@ pub(super) struct Context {
     pub tracing: bool,
     pub data_mode: bool,
     pub making_time: Duration,
+    /// The program has had to compute some tensor in order to go on.
+    pub computed_early: Arc<AtomicBool>,
     /// What `seed(n)` was last given, and how many arrays were drawn since.
     pub draws: (u64, u64),
 }
 
 impl Context {
     pub fn new(engine: Engine) -> Self {
-        Self { engine, printer: None, tracing: false, data_mode: false, making_time: Duration::ZERO, draws: (0, 0) }
+        Self {
+            engine,
+            printer: None,
+            tracing: false,
+            data_mode: false,
+            making_time: Duration::ZERO,
+            computed_early: Arc::default(),
+            draws: (0, 0),
+        }
     }
 
     /// The seed of the next random array. The odd step keeps the streams of nearby seeds apart.
@@ -34,9 +47,21 @@ impl Context {
         seed.wrapping_add(count.wrapping_mul(0x2545_f491_4f6c_dd1d))
     }
 
+    /// Evaluates tensors whose elements the program needs now.
+    pub fn force_all(&self, tensors: &[&Tensor]) -> Result<()> {
+        if !tensors.iter().all(|tensor| tensor.is_evaluated()) {
+            self.computed_early.store(true, Ordering::Relaxed);
+        }
+        Tensor::eval_all_on(tensors.iter().copied(), &self.engine)
+    }
+
+    pub fn force(&self, tensor: &Tensor) -> Result<Tensor> {
+        self.force_all(&[tensor]).map(|()| tensor.clone())
+    }
+
     /// Evaluates a tensor and reads it in row-major order.
-    pub fn elements(&self, tensor: &Tensor) -> Result<Vec<Constant>> {
-        Ok(tensor.eval_on(&self.engine)?.elements()?.collect())
+    pub fn elements(&self, tensor: &Tensor) -> Outcome<Vec<Constant>> {
+        memory::collect(self.force(tensor)?.elements()?.map(Ok))
     }
 
     /// Runs something that makes or reads an array.

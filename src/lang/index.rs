@@ -81,7 +81,7 @@ pub(super) fn set(target: &Object, index: &Object, value: Object, context: &Cont
     let x = match target {
         Object::Tensor(x) => x,
         Object::Sequence(sequence) if sequence.brackets == Brackets::List => {
-            let mut items = sequence.items().to_vec();
+            let mut items = target.items()?;
             items[position(target, index, context)?] = value;
             return Object::list(items);
         }
@@ -92,7 +92,7 @@ pub(super) fn set(target: &Object, index: &Object, value: Object, context: &Cont
         (_, Some(indices)) => x.with_slice(&indices, value),
         // One value for all needs no look at the mask, so it stays lazy and fuses.
         ([Item::Mask(mask)], _) if value.shape().is_ok_and(<[_]>::is_empty) => x.with_masked(mask, value),
-        ([Item::Mask(mask)], _) => x.with_masked(&mask.eval_on(&context.engine)?, value),
+        ([Item::Mask(mask)], _) => x.with_masked(&context.force(mask)?, value),
         _ => scatter(x, &items, &value, context)?,
     };
     Object::from(changed).checked()
@@ -102,7 +102,7 @@ fn select(x: &Tensor, items: &[Item], context: &Context) -> Outcome<Tensor> {
     Ok(match (items, basic(items)) {
         (_, Some(indices)) => x.slice(&indices),
         ([Item::Positions(positions)], _) => x.take(positions, 0),
-        ([Item::Mask(mask)], _) => x.masked(&mask.eval_on(&context.engine)?),
+        ([Item::Mask(mask)], _) => x.masked(&context.force(mask)?),
         _ => gather(x, items, context)?,
     })
 }
@@ -114,7 +114,7 @@ pub(super) fn counting(count: usize) -> Tensor {
 
 /// For each axis, the positions at which `mask` is set.
 pub(super) fn nonzero(mask: &Tensor, context: &Context) -> Outcome<Vec<Tensor>> {
-    let mask = mask.cast(DType::Bool).eval_on(&context.engine)?;
+    let mask = context.force(&mask.cast(DType::Bool))?;
     let shape = mask.shape()?;
     let along = |axis: usize| {
         let mut column = vec![1; shape.len() - axis];
@@ -189,7 +189,7 @@ fn take_together(x: &Tensor, picks: &[(usize, Tensor)], in_place: bool) -> Outco
 fn scatter(x: &Tensor, items: &[Item], value: &Tensor, context: &Context) -> Outcome<Tensor> {
     let shape = x.shape()?;
     let places = counting(shape.iter().product());
-    let targets = select(&places.reshape(shape), items, context)?.eval_on(&context.engine)?;
+    let targets = context.force(&select(&places.reshape(shape), items, context)?)?;
     let value = value.broadcast_to(targets.shape()?);
     let mut sources = places.to_vec::<i64>()?;
     for (source, target) in (sources.len() as i64..).zip(targets.elements()?) {

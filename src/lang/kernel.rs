@@ -2,6 +2,7 @@
 
 use super::{Diagnostic, Session, diagnostic::Fault};
 use crate::{
+    backend::float_env::DefaultFloatEnv,
     dtype::DType,
     graph::Graph,
     runtime::{Engine, Kernel},
@@ -43,6 +44,7 @@ impl Engine {
 }
 
 fn trace(engine: Engine, text: &str, inputs: &[(&str, DType)]) -> Result<Graph, Diagnostic> {
+    let _environment = DefaultFloatEnv::enter();
     let mut session = Session::new(engine);
     session.context.tracing = true;
     let whole = |fault: Fault| Diagnostic { span: 0..text.len(), ..fault.into() };

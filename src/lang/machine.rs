@@ -5,7 +5,7 @@ use super::{
     call::{Arguments, Given},
     context::Context,
     diagnostic::{Fault, Outcome, Span},
-    index,
+    index, memory,
     object::{Object, Sequence},
     operator,
     scope::{Locals, Scope},
@@ -53,7 +53,7 @@ impl<'a> Machine<'a> {
             Step::Push(ref value) => value.clone(),
             Step::Load { ref path, called } => self.scope.resolve(path, called, locals, &mut self.context)?,
             Step::Attribute(ref path) => path.split('.').try_fold(self.pop(), attribute::get)?,
-            Step::Unary(op) => operator::scalar(op, &[self.pop().to_operand()?], &self.context)?,
+            Step::Unary(op) => operator::unary(op, self.pop(), &self.context)?,
             Step::Binary(operator) => {
                 let (right, left) = (self.pop(), self.pop());
                 operator::binary(operator, left, right, &self.context)?
@@ -124,8 +124,10 @@ impl<'a> Machine<'a> {
             match passing {
                 Passing::Position => arguments.positional.push(given(value)),
                 Passing::Spread => {
-                    arguments.positional.extend(value.items().map_err(|fault| fault.at(*span))?.into_iter().map(given));
-                    Sequence::check_length(arguments.positional.len())?;
+                    let items = value.items().map_err(|fault| fault.at(*span))?;
+                    Sequence::check_length(arguments.positional.len() + items.len())?;
+                    memory::reserve(&mut arguments.positional, items.len())?;
+                    arguments.positional.extend(items.into_iter().map(given));
                 }
                 Passing::Keyword(name) => arguments.keywords.push((name.clone(), given(value))),
             }

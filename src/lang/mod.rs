@@ -15,6 +15,7 @@ mod kernel;
 mod library;
 mod literal;
 mod machine;
+mod memory;
 mod object;
 mod operator;
 mod scope;

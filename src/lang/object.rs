@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{
     diagnostic::{Fault, Outcome},
     library::Builtin,
+    memory,
     syntax::{Definition, Name},
 };
 use crate::{
@@ -62,7 +63,6 @@ pub(super) enum Brackets {
     List,
 }
 
-#[derive(Clone)]
 pub(super) struct Sequence {
     pub brackets: Brackets,
     items: Vec<Object>,
@@ -75,6 +75,11 @@ impl Sequence {
         &self.items
     }
 
+    /// The number of items, with those of inner lists.
+    pub fn weight(&self) -> usize {
+        self.weight
+    }
+
     pub fn check_length(length: usize) -> Outcome<()> {
         if length > MAX_ITEMS {
             return Err(Fault::limit("the number of items in a list", MAX_ITEMS).help("use an array"));
@@ -83,6 +88,9 @@ impl Sequence {
     }
 
     pub fn extend(&mut self, items: impl IntoIterator<Item = Object>) -> Outcome<()> {
+        let items = items.into_iter();
+        Self::check_length(items.size_hint().0)?;
+        memory::reserve(&mut self.items, items.size_hint().0)?;
         for item in items {
             self.weight += 1;
             if let Object::Sequence(inner) = &item {
@@ -101,10 +109,8 @@ impl Sequence {
 
 impl Object {
     pub fn sequence(brackets: Brackets, items: impl IntoIterator<Item = impl Into<Self>>) -> Outcome<Self> {
-        let items = items.into_iter().map(Into::into);
-        Sequence::check_length(items.size_hint().0)?;
-        let mut sequence = Sequence { brackets, items: Vec::with_capacity(items.size_hint().0), depth: 1, weight: 0 };
-        sequence.extend(items).map(|()| Self::Sequence(Arc::new(sequence)))
+        let mut sequence = Sequence { brackets, items: Vec::new(), depth: 1, weight: 0 };
+        sequence.extend(items.into_iter().map(Into::into)).map(|()| Self::Sequence(Arc::new(sequence)))
     }
 
     pub fn tuple(items: impl IntoIterator<Item = impl Into<Self>>) -> Outcome<Self> {
@@ -126,11 +132,11 @@ impl Object {
     /// The items of a list or tuple, or the rows of an array.
     pub fn items(&self) -> Outcome<Vec<Self>> {
         match self {
-            Self::Sequence(sequence) => Ok(sequence.items.clone()),
+            Self::Sequence(sequence) => memory::collect(sequence.items.iter().cloned().map(Ok)),
             Self::Tensor(tensor) => {
                 let rows = self.length()?;
                 Sequence::check_length(rows)?;
-                Ok((0..rows as isize).map(|row| tensor.slice(&[Index::At(row)]).into()).collect())
+                memory::collect((0..rows as isize).map(|row| Ok(tensor.slice(&[Index::At(row)]).into())))
             }
             other => Err(other.is_not("a list, a tuple or an array")),
         }

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     dtype::DType,
-    ops::{BOp, ScalarOp},
+    ops::{BOp, ScalarOp, UOp},
     tensor::{Literal, Operand, Tensor},
 };
 
@@ -24,21 +24,36 @@ pub(super) fn scalar(op: impl Into<ScalarOp>, operands: &[Operand], context: &Co
     literal::apply(op.into(), operands, context.engine.math()).map(Object::Number)
 }
 
+/// Python's operators count a bare bool as 0 or 1.
+fn counted(object: Object) -> Object {
+    if let Object::Number(Literal::Bool(truth)) = object { usize::from(truth).into() } else { object }
+}
+
+/// `~` stands in for `not`, and so keeps a bool.
+pub(super) fn unary(op: UOp, x: Object, context: &Context) -> Outcome<Object> {
+    let x = if matches!(op, UOp::Neg | UOp::Positive) { counted(x) } else { x };
+    scalar(op, &[x.to_operand()?], context)
+}
+
 /// Where Python gives lists a meaning of their own, they have it. Elsewhere they are arrays.
 pub(super) fn binary(operator: Operator, left: Object, right: Object, context: &Context) -> Outcome<Object> {
     let Operator::Scalar(op) = operator else {
         return Object::from(left.to_tensor(None)?.matmul(&right.to_tensor(None)?)).checked();
     };
+    let counts = matches!((&left, &right), (Object::Number(_), Object::Number(_)))
+        && !matches!(op, BOp::BitwiseAnd | BOp::BitwiseOr | BOp::BitwiseXor);
+    let (left, right) = if counts { (counted(left), counted(right)) } else { (left, right) };
     match (op, left, right) {
-        (BOp::Add, Object::Sequence(mut left), Object::Sequence(right)) => {
-            Arc::make_mut(&mut left).extend(right.items().iter().cloned())?;
-            Ok(Object::Sequence(left))
-        }
+        (BOp::Add, Object::Sequence(mut left), Object::Sequence(right)) => match Arc::get_mut(&mut left) {
+            Some(own) => own.extend(right.items().iter().cloned()).map(|()| Object::Sequence(left)),
+            None => Object::sequence(left.brackets, left.items().iter().chain(right.items()).cloned()),
+        },
         (BOp::Mul, Object::Sequence(sequence), Object::Number(Literal::Int(times)))
         | (BOp::Mul, Object::Number(Literal::Int(times)), Object::Sequence(sequence)) => {
-            let length = sequence.items().len().saturating_mul(times.max(0).try_into().unwrap_or(usize::MAX));
+            let items = sequence.items();
+            let length = items.len().saturating_mul(times.max(0).try_into().unwrap_or(usize::MAX));
             Sequence::check_length(length)?;
-            Object::sequence(sequence.brackets, sequence.items().iter().cycle().take(length).cloned())
+            Object::sequence(sequence.brackets, (0..length).map(|at| items[at % items.len()].clone()))
         }
         (BOp::Eq | BOp::Ne, left, right) if let Some(equal) = equal(&left, &right, context) => {
             Ok((equal == (op == BOp::Eq)).into())

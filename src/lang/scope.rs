@@ -147,10 +147,15 @@ impl<'a> Scope<'a> {
         let what = if called && name == path { "function" } else { "name" };
         let fault = library::missing(name, Fault::new(format!("unknown {what} {}", quoted(name))));
         if let Some(odd) = self.variable_names().filter(|odd| odd.starts_with(path) && quote_name(odd) != *odd).min() {
-            return fault.help(format!("a name that is not plain goes in backticks: {}", quote_name(odd)));
+            return fault.help(backticks(odd));
         }
         let functions = self.functions.keys().chain(self.globals.functions.keys());
         let others = functions.chain(locals.iter().map(|(name, _)| name)).map(|name| &**name);
         fault.suggest(name, others.chain(self.variable_names().filter(|_| what == "name")))
     }
+}
+
+/// Advice on how to write this name.
+pub(super) fn backticks(name: &str) -> String {
+    format!("a name that is not plain goes in backticks: {}", quote_name(name))
 }

@@ -1,7 +1,7 @@
 //! Programs run one after another on the same variables.
 
 use std::{
-    sync::{Arc, LazyLock},
+    sync::{Arc, LazyLock, atomic::Ordering},
     time::Duration,
 };
 
@@ -11,11 +11,11 @@ use super::{
     library::{self, Help},
     machine::Machine,
     object::Object,
-    scope::{Binding, Globals, Scope},
+    scope::{Binding, Globals, Scope, backticks},
     syntax::{self, Definition},
     value::Value,
 };
-use crate::{error::Result, runtime::Engine, tensor::Tensor};
+use crate::{backend::float_env::DefaultFloatEnv, error::Result, runtime::Engine, tensor::Tensor};
 
 /// Variables, user functions and an engine. A clone shares the tensors, and goes on by itself.
 ///
@@ -81,13 +81,20 @@ impl Session {
         self.context.making_time
     }
 
+    /// Whether that program had to compute elements on its way, as for `x.sum().item()`, `x[x > 0]` or `print(x + 1)`.
+    /// Such work is not in the graph of its result.
+    pub fn computed_early(&self) -> bool {
+        self.context.computed_early.load(Ordering::Relaxed)
+    }
+
     /// Runs a program, and gives the value of its last statement if that has one.
     ///
     /// Tensors are evaluated only where the program needs their elements. After an error, the variables and functions
     /// are as they were.
     pub fn run(&mut self, text: &str) -> Result<Option<Value>, Diagnostic> {
-        let code = syntax::parse(text)?;
-        let context = Context { making_time: Duration::ZERO, ..self.context.clone() };
+        let _environment = DefaultFloatEnv::enter();
+        let code = syntax::parse(text).map_err(|fault| self.advise_backticks(text, fault.into()))?;
+        let context = Context { making_time: Duration::ZERO, computed_early: Arc::default(), ..self.context.clone() };
         let mut machine = Machine::new(Scope::new(&mut self.globals), context);
         let result = machine.run(&code, &[])?;
         machine.scope.commit();
@@ -95,15 +102,28 @@ impl Session {
         Ok((!matches!(result, Object::None)).then_some(Value(result)))
     }
 
+    /// Bad syntax may be a variable's name, such as `0.weight`.
+    fn advise_backticks(&self, text: &str, mut fault: Diagnostic) -> Diagnostic {
+        let covers = |name: &str| name.len() >= fault.span.len().max(1) && text[fault.span.start..].starts_with(name);
+        let names = self.globals.variables.keys().map(|name| &**name);
+        if let Some(odd) = names.filter(|&name| covers(name) && syntax::quote_name(name) != name).max() {
+            fault.help = Some(backticks(odd));
+        }
+        fault
+    }
+
     /// Evaluates a value's tensors together, and prints it as Python and NumPy do.
     pub fn show(&self, value: &Value) -> Result<String> {
-        Object::evaluate(std::slice::from_ref(&value.0), self.engine()).map(|()| value.0.to_string())
+        let _environment = DefaultFloatEnv::enter();
+        Tensor::eval_all_on(Object::tensors_in(std::slice::from_ref(&value.0)), self.engine())?;
+        Ok(value.0.to_string())
     }
 
     /// Evaluates the tensors of all variables together, so that they let go of their history.
     pub fn eval_variables(&self) -> Result<()> {
         let ready = |binding: &Binding| if let Binding::Ready(object) = binding { Some(object.clone()) } else { None };
-        Object::evaluate(&self.globals.variables.values().filter_map(ready).collect::<Vec<_>>(), self.engine())
+        let values: Vec<_> = self.globals.variables.values().filter_map(ready).collect();
+        Tensor::eval_all_on(Object::tensors_in(&values), self.engine())
     }
 
     /// Each variable's name and [summary](Value::summary), sorted. It reads and evaluates nothing.

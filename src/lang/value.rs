@@ -7,8 +7,8 @@ use super::{
     object::{Brackets, Object},
 };
 use crate::{
+    backend::float_env::DefaultFloatEnv,
     error::{Error, Result},
-    runtime::Engine,
     tensor::Tensor,
 };
 
@@ -32,6 +32,7 @@ impl Value {
 
     /// One short line, such as `f32[2, 3]`. It evaluates nothing.
     pub fn summary(&self) -> String {
+        let _environment = DefaultFloatEnv::enter();
         match &self.0 {
             Object::Tensor(tensor) => match (tensor.dtype(), tensor.shape()) {
                 (Ok(dtype), Ok(shape)) => format!("{dtype}{shape:?}"),
@@ -57,8 +58,8 @@ impl fmt::Debug for Value {
 }
 
 impl Object {
-    /// Evaluates all the tensors in these values together.
-    pub fn evaluate(objects: &[Self], engine: &Engine) -> Result<()> {
+    /// All the tensors in these values.
+    pub fn tensors_in(objects: &[Self]) -> Vec<&Tensor> {
         let (mut tensors, mut waiting) = (Vec::new(), vec![objects]);
         while let Some(objects) = waiting.pop() {
             for object in objects {
@@ -69,7 +70,7 @@ impl Object {
                 }
             }
         }
-        Tensor::eval_all_on(tensors, engine)
+        tensors
     }
 }
 

@@ -55,6 +55,10 @@ fn bad_usage_exits_with_2_and_bad_input_with_1() {
         (&["eval", "1", "-o", "absent/y.npy"], 1, "absent/y.npy"),
         (&["eval", "1, 2", "-o", "y.npy"], 1, "one array"),
         (&["eval", "y = 1", "-o", "y.npy"], 1, "no result"),
+        (&["bench", "randn(n) + 1"], 1, "--sweep"),
+        (&["bench", "1", "--max-elements", "4"], 2, "--sweep"),
+        (&["bench", "nope", "--sweep", "--chart", "absent/c.svg"], 1, "absent/c.svg"),
+        (&["bench", "nope", "--chart", "c.svg"], 1, "unknown name"),
         (&["bench", "1", "--sweep"], 1, "use n"),
         (&["bench", "x", "-i", "x=x.npy", "--chart", "x.npy"], 1, ".svg"),
     ] {
@@ -157,6 +161,7 @@ fn explain_shows_made_arrays_as_inputs_and_picks_stages() {
     let explain = |args: &[&str]| folder().run(&[&["explain", "ones(4) * sqrt(f32(4))"], args].concat()).printed();
     let folded = explain(&["--stage", "folded"]);
     assert_eq!(folded, "%0: f32 = input(0)\n%1: f32 = mul(%0, 2.0)\nreturn %1");
+    assert!(explain(&["--stage", "asm", "--backend", "interp"]).contains("the interpreter compiles nothing"));
     let all = explain(&[]);
     assert!(all.contains(&folded) && all.contains("sqrt") && all.contains("== assembly =="), "{all}");
 }
@@ -187,5 +192,42 @@ fn each_repl_command_answers() {
     ] {
         let printed = folder().feed(&["-i", "x=x.npy"], entry).printed();
         assert!(printed.contains(expected), "{entry} printed {printed}");
+    }
+}
+
+#[test]
+fn ipythons_commands_point_to_ours() {
+    Folder::new().feed(&[], "%timeit 1 + 1").assert_fails(1, ":time CODE");
+}
+
+#[test]
+fn archives_behave_as_in_numpy() {
+    let program = "np.savez('one.npz', w=[1]); np.savez('two.npz', [2], [3]); d = load('two.npz')
+        load('one.npz')['w'], d.keys(), d['arr_1']";
+    assert_eq!(Folder::new().run(&["eval", program]).printed(), "([1], ['arr_0', 'arr_1'], [3])");
+}
+
+#[test]
+fn bench_says_when_work_is_left_out() {
+    for (program, notes) in [("x / x.sum().item()", 1), ("x[x > 0]", 1), ("x / x.sum()", 0), ("x * float(x[0])", 0)] {
+        let run = folder().run(&["bench", "--json", "--backend", "interp", "-i", "x=x.npy", program]);
+        assert_eq!((run.status, run.stderr.matches("note: ").count()), (Some(0), notes), "{program}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn an_output_follows_links_to_a_file_that_is_not_there_yet() {
+    let script = "mkdir d; ln -s d/next.npy y.npy; ln -s end.npy d/next.npy; tensorlift eval 7 -o y.npy
+        test -L y.npy && test -L d/next.npy && tensorlift eval x -i x=d/end.npy";
+    assert_eq!(Folder::new().shell(script).printed(), "7");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_list_too_long_for_memory_is_an_error() {
+    for program in ["len([0] * 8000000)", "len(zeros(8000000).tolist())", "len(list(zeros(8000000)))"] {
+        let run = Folder::new().shell(&format!("ulimit -v 200000; tensorlift eval --threads 1 '{program}'"));
+        run.assert_fails(1, "cannot allocate");
     }
 }

@@ -219,3 +219,29 @@ fn written_files_follow_the_specifications() -> Result<()> {
     assert!(twice.unwrap_err().to_string().contains("two tensors are named"));
     Ok(())
 }
+
+#[test]
+fn a_file_that_is_written_over_gives_its_old_numbers_or_an_error() -> Result<()> {
+    let (engine, folder) = (Engine::new(), Folder::new());
+    for name in ["w.safetensors", "w.npz"] {
+        for (padding, is_small) in [(4, true), (17 << 20, false)] {
+            let (path, other) = (folder.path(name), folder.path(&format!("new-{name}")));
+            let version = |path, padding, b: f32| {
+                save(&engine, path, &[("a", Tensor::zeros(&[padding], DType::U8)), ("b", Tensor::from(vec![b]))])
+            };
+            version(&path, padding, 1.0)?;
+            version(&other, padding, 2.0)?;
+            let old = std::fs::File::options().write(true).open(&path).unwrap();
+            old.set_modified(std::time::UNIX_EPOCH).unwrap();
+
+            let file = TensorFile::open(&engine, &path)?;
+            assert_eq!(file.get("b")?.to_vec::<f32>()?, [1.0]);
+            std::fs::copy(&other, &path).unwrap();
+            match file.get("b") {
+                Ok(b) => assert!(is_small && b.to_vec::<f32>()? == [1.0]),
+                Err(error) => assert!(!is_small && error.to_string().contains("the file changed"), "{error}"),
+            }
+        }
+    }
+    Ok(())
+}

@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 
 use clap::{
-    Args, Parser, Subcommand, ValueEnum,
+    ArgGroup, Args, Parser, Subcommand, ValueEnum,
     builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser},
 };
 use tensorlift::{Backend, Engine, Math};
@@ -50,6 +50,7 @@ pub struct EvalArgs {
 }
 
 #[derive(Args)]
+#[command(group = ArgGroup::new("sweeping").args(["sweep", "chart"]).multiple(true))]
 pub struct BenchArgs {
     #[command(flatten)]
     pub program: ProgramArgs,
@@ -64,7 +65,8 @@ pub struct BenchArgs {
     #[arg(long, value_name = "FILE.svg")]
     pub chart: Option<PathBuf>,
     /// Where the sweep stops
-    #[arg(long, value_name = "N", default_value_t = 1 << 24, value_parser = count_parser(u64::MAX))]
+    #[arg(long, value_name = "N", requires = "sweeping")]
+    #[arg(default_value_t = 1 << 24, value_parser = count_parser(u64::MAX))]
     pub max_elements: usize,
     #[command(flatten)]
     pub options: Options,

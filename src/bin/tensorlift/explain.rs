@@ -3,7 +3,7 @@
 
 use std::io::{self, Write};
 
-use tensorlift::lang::Session;
+use tensorlift::{Backend, lang::Session};
 
 use crate::{
     args::{ExplainArgs, Stage},
@@ -30,9 +30,13 @@ pub fn print(program: &Program, session: &Session, stages: &[Stage]) -> Outcome 
         (Stage::Asm, "assembly", explanation.assembly),
     ];
     let shown = sections.iter().filter(|(stage, ..)| stages.is_empty() || stages.contains(stage));
-    let shown = shown.map(|(_, title, text)| match stages {
-        [_] => text.trim_end().to_owned(),
-        _ => format!("== {title} ==\n{}", text.trim_end()),
+    let nothing = match session.engine().backend() {
+        Backend::Interp => "; none: the interpreter compiles nothing",
+        _ => "; none: this program has no loops to compile",
+    };
+    let shown = shown.map(|(_, title, text)| {
+        let text = if text.is_empty() { nothing } else { text.trim_end() };
+        if stages.len() == 1 { text.to_owned() } else { format!("== {title} ==\n{text}") }
     });
     Ok(writeln!(io::stdout(), "{}", shown.collect::<Vec<_>>().join("\n\n"))?)
 }

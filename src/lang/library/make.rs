@@ -6,7 +6,7 @@ use crate::{
     lang::{
         argument::{Argument, Shape},
         context::Context,
-        diagnostic::Outcome,
+        diagnostic::{Fault, Outcome},
         object::Object,
     },
     tensor::{Literal, Tensor},
@@ -45,9 +45,14 @@ pub(super) fn functions() -> Vec<Builtin> {
         function("ones(*shape, dtype='f32')", "An array of ones.", |sizes: Sizes, dtype| {
             Tensor::ones(&sizes.0, sizes.dtype(dtype))
         }),
-        function("full(shape, fill_value, dtype='f32')", "An array of one value.", |Shape(shape), value, dtype| {
-            full(&shape, value, or_f32(dtype))
-        }),
+        function(
+            "full(shape, fill_value, dtype=None)",
+            "An array of one value. A number gives f32, and a bool or an array its own dtype.",
+            |Shape(shape), value: Object, dtype: Option<DType>| {
+                let dtype = dtype.map_or_else(|| filled_dtype(&value), Ok)?;
+                full(&shape, value, dtype)
+            },
+        ),
         function("zeros_like(x, dtype=None)", "Zeros with the shape and dtype of `x`.", |x, dtype| {
             full_like(x, false.into(), dtype)
         })
@@ -90,6 +95,26 @@ pub(super) fn functions() -> Vec<Builtin> {
         |x: Object, dtype: Option<DType>| x.to_tensor(dtype),
     );
     data.into_iter().map(Builtin::makes_data).chain([array.alias(&["asarray", "tensor"])]).collect()
+}
+
+/// NumPy would give a number 64 bits, so one that f32 would spoil is refused.
+fn filled_dtype(value: &Object) -> Outcome<DType> {
+    let (fits, wide) = match *value {
+        Object::Number(Literal::Int(whole)) => {
+            let size = whole.unsigned_abs();
+            (size.unbounded_shr(size.trailing_zeros()) < 1 << f32::MANTISSA_DIGITS, DType::I64)
+        }
+        Object::Number(Literal::Float(real)) => {
+            let narrow = real as f32;
+            (narrow.is_finite() == real.is_finite() && (narrow == 0.0) == (real == 0.0), DType::F64)
+        }
+        _ => return Ok(value.to_tensor(None)?.dtype()?),
+    };
+    if !fits {
+        let fault = Fault::new(format!("full: {value} does not fit f32, which is the default dtype"));
+        return Err(fault.help(format!("write dtype='{wide}', or dtype='f32' to round it")));
+    }
+    Ok(DType::F32)
 }
 
 fn full(shape: &[usize], value: Object, dtype: DType) -> Outcome<Tensor> {

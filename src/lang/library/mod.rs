@@ -79,11 +79,17 @@ const ABSENT: &[(&[&str], &str)] = &[
     (&["fft", "complex64", "complex128", "imag"], "there are no complex dtypes"),
     (&["vectorize", "apply_along_axis", "map"], "a function such as f(x) = 2 * x applies to a whole array as it is"),
     (&["cumprod"], "for positive x, write exp(cumsum(log(x)))"),
+    (&["average"], "write mean(x), or sum(x * w) / sum(w) with weights"),
+    (&["inner"], "write a @ b.T"),
+    (&["column_stack"], "write stack([a, b], axis=1) for vectors, and hstack([a, b]) for matrices"),
+    (&["set_printoptions", "printoptions"], "write round(x, 3) for fewer digits, and x.tolist() for every element"),
+    (&["interp"], "between two points, write y0 + (y1 - y0) * clip((x - x0) / (x1 - x0), 0, 1)"),
+    (&["savez_compressed"], "write savez(path, ...), which does not compress"),
     (&["fill"], "write x[...] = value"),
     (&["torch", "jnp", "jax", "tf"], "write exp(x) or np.exp(x)"),
     (&["true", "false", "null"], "write True, False or None"),
     #[cfg(not(feature = "io"))]
-    (&["load", "save"], "files need the crate's `io` feature"),
+    (&["load", "save", "savez"], "files need the crate's `io` feature"),
 ];
 
 fn constant(table: &[(&str, f64)], name: &str) -> Option<Object> {

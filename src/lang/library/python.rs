@@ -4,10 +4,12 @@ use super::builtin::{Builtin, function};
 use crate::{
     dtype::{Constant, DType},
     lang::{
+        argument::Argument,
         attribute,
         context::Context,
-        diagnostic::{Fault, Outcome},
+        diagnostic::{Fault, Outcome, quoted},
         literal::too_large,
+        memory,
         object::{Object, Sequence},
         syntax::Name,
     },
@@ -23,7 +25,7 @@ pub(super) fn functions() -> Vec<Builtin> {
         function("ndim(x)", "`x.ndim`: the number of axes.", attribute("ndim")),
         function("size(x)", "`x.size`: the number of elements.", attribute("size")).alias(&["numel"]),
         function("item(x)", "An array's one element, as a number with no dtype.", |x: Literal| x),
-        function("float(x)", "One element as a float with no dtype. As a dtype it is f64.", |x: f64| Literal::Float(x)),
+        function("float(x)", "One element or a string as a float with no dtype. As a dtype it is f64.", float),
         function("int(x)", "One element, truncated to an integer with no dtype. As a dtype it is i64.", integer),
         function("tolist(x)", "The elements as nested lists of numbers.", |context: &mut Context, x: Tensor| {
             let shape = x.shape()?;
@@ -46,7 +48,7 @@ pub(super) fn functions() -> Vec<Builtin> {
 }
 
 fn print(context: &mut Context, values: Vec<Object>, separator: Name) -> Outcome<Object> {
-    Object::evaluate(&values, &context.engine)?;
+    context.force_all(&Object::tensors_in(&values))?;
     let show = |value: &Object| if let Object::Text(text) = value { text.to_string() } else { value.to_string() };
     let line = values.iter().map(show).collect::<Vec<_>>().join(&separator);
     let inert = |character: char| match character.is_control() && !matches!(character, '\n' | '\t') {
@@ -57,6 +59,14 @@ fn print(context: &mut Context, values: Vec<Object>, separator: Name) -> Outcome
         printer(&line.chars().map(inert).collect::<String>());
     }
     Ok(Object::None)
+}
+
+fn float(context: &mut Context, x: Object) -> Outcome<Literal> {
+    let value = match &x {
+        Object::Text(text) => text.trim().parse().map_err(|_| Fault::new(format!("{} is not a number", quoted(text)))),
+        _ => f64::of(&x, context),
+    };
+    value.map(Literal::Float).map_err(|fault| fault.about("float"))
 }
 
 fn integer(x: Literal) -> Outcome<Literal> {
@@ -70,6 +80,9 @@ fn integer(x: Literal) -> Outcome<Literal> {
 
 fn nested(shape: &[usize], elements: &[Constant]) -> Outcome<Object> {
     let [rows, inner @ ..] = shape else { return Ok(Literal::from(elements[0]).into()) };
+    if inner.is_empty() {
+        return Object::list(elements.iter().map(|&element| Literal::from(element)));
+    }
     let size: usize = inner.iter().product();
-    Object::list((0..*rows).map(|row| nested(inner, &elements[row * size..][..size])).collect::<Outcome<Vec<_>>>()?)
+    Object::list(memory::collect((0..*rows).map(|row| nested(inner, &elements[row * size..][..size])))?)
 }

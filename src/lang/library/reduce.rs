@@ -14,7 +14,7 @@ use crate::{
         object::Object,
         operator::scalar,
     },
-    ops::BOp,
+    ops::{BOp, ScalarOp},
     tensor::{Literal, Operand, Tensor},
 };
 
@@ -37,13 +37,20 @@ fn accumulation(signature: &'static str, doc: &'static str, reduce: Reduce) -> B
 
 /// On two bare numbers it is Python's function of that name.
 fn extreme(signature: &'static str, doc: &'static str, reduce: Reduce, pairwise: BOp) -> Builtin {
-    function(signature, doc, move |context: &mut Context, x: Object, axis: Object, keepdims: bool| match (&x, &axis) {
-        (&Object::Number(a), &Object::Number(b)) if !keepdims => scalar(pairwise, &[a.into(), b.into()], context),
-        _ => {
-            let help = |fault: Fault| fault.help("to compare two arrays, write maximum(a, b) or minimum(a, b)");
-            let axes = Axes::of(&axis, context).map_err(|fault| help(fault.about("the axis")))?;
-            Ok(reduce(&x.to_tensor(None)?, axes, keepdims).into())
+    function(signature, doc, move |context: &mut Context, x: Object, axis: Object, keepdims: Object| {
+        if let (&Object::Number(a), &Object::Number(b), Object::Number(Literal::Bool(false))) = (&x, &axis, &keepdims) {
+            return scalar(pairwise, &[a.into(), b.into()], context);
         }
+        let help = |fault: Fault| {
+            fault.help(format!("to compare values, write {}(a, b), or put them in one list", ScalarOp::from(pairwise)))
+        };
+        let x = x.to_tensor(None)?;
+        if x.shape().is_ok_and(<[_]>::is_empty) && matches!(axis, Object::Number(_) | Object::Tensor(_)) {
+            return Err(help(Fault::new("the second argument is an axis, and a single value has none")));
+        }
+        let axes = Axes::of(&axis, context).map_err(|fault| help(fault.about("the axis")))?;
+        let keepdims = bool::of(&keepdims, context).map_err(|fault| help(fault.about("keepdims")))?;
+        Ok(reduce(&x, axes, keepdims).into())
     })
 }
 

@@ -8,7 +8,10 @@ mod sweep;
 mod timing;
 mod workload;
 
-use std::io::{self, Write};
+use std::{
+    io::{self, Write},
+    path::Path,
+};
 
 use tensorlift::{Backend, Math, io::write_whole, lang::Session};
 
@@ -22,11 +25,7 @@ pub use timing::nanoseconds;
 pub use workload::Workload;
 
 pub fn main(args: &BenchArgs) -> Outcome {
-    if let Some(path) =
-        args.chart.as_ref().filter(|path| !path.extension().is_some_and(|end| end.eq_ignore_ascii_case("svg")))
-    {
-        return Err(Failure::new(format!("cannot write {path:?}: a chart's name must end in .svg")));
-    }
+    args.chart.as_deref().map(check_chart).transpose()?;
     let (program, session) = Program::load(&args.program, &args.options)?;
     let named = args.options.backend.map(|_| session.engine().backend());
     let math = args.options.math;
@@ -34,7 +33,7 @@ pub fn main(args: &BenchArgs) -> Outcome {
     let mut out = io::stdout();
 
     if !args.sweep && args.chart.is_none() {
-        let comparison = compare(&program, &session, &variants)?;
+        let comparison = compare(&program, &session, &variants).map_err(advise_sweep)?;
         let text = if args.json { report::json(&[comparison], false) } else { report::table(&comparison) };
         return Ok(writeln!(out, "{}", text.trim_end())?);
     }
@@ -54,6 +53,32 @@ pub fn main(args: &BenchArgs) -> Outcome {
     Ok(write!(out, "{ending}")?)
 }
 
+/// Refuses a chart that cannot be written, before the sweep takes its time.
+fn check_chart(path: &Path) -> Outcome {
+    if !path.extension().is_some_and(|end| end.eq_ignore_ascii_case("svg")) {
+        return Err(Failure::new(format!("cannot write {path:?}: a chart's name must end in .svg")));
+    }
+    // Opening a named pipe for a trial would end its reader's wait.
+    if path.exists() && !path.is_file() && !path.is_dir() {
+        return Ok(());
+    }
+    let mut opened = false;
+    let abandoned = write_whole(path, |_| {
+        opened = true;
+        Err(io::ErrorKind::Other.into())
+    });
+    if opened { Ok(()) } else { Ok(abandoned?) }
+}
+
+fn advise_sweep(mut failure: Failure) -> Failure {
+    if let Failure::Program(_, fault) = &mut failure
+        && fault.message.ends_with("unknown name `n`")
+    {
+        fault.help = Some("--sweep gives n each size in turn; for one size, start with n = 1024;".into());
+    }
+    failure
+}
+
 /// The table of every back end.
 pub fn table(program: &Program, session: &Session) -> Outcome<String> {
     Ok(report::table(&compare(program, session, &table_rows(None, session.engine().math()))?))
@@ -61,6 +86,7 @@ pub fn table(program: &Program, session: &Session) -> Outcome<String> {
 
 fn compare(program: &Program, session: &Session, variants: &[Variant]) -> Outcome<Comparison> {
     let workload = Workload::new(program, session)?;
+    workload.note_untimed_work();
     Comparison::measure(&workload, &workload.operands()?, variants, timing::FULL_ROUND_NS)
 }
 

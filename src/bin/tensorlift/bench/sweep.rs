@@ -52,6 +52,9 @@ pub fn sweep(
         if points.last().is_some_and(|last| last.elements >= elements) || elements == 0 {
             continue;
         }
+        if points.is_empty() {
+            workload.note_untimed_work();
+        }
         let point = Comparison::measure(workload, &operands, variants, SHORT_ROUND_NS)?;
         each(&point)?;
         // If the next step grows as this one did, as with `randn(n, n)`, it must not pass the limit either.

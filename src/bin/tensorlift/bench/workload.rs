@@ -1,5 +1,7 @@
 //! A program as a graph and its inputs, ready to be compiled again and again.
 
+use std::io::{self, Write};
+
 use tensorlift::{AlignedBuffer, Call, Engine, Graph, Layout, Tensor, lang::Session};
 
 use super::timing::nanoseconds;
@@ -11,6 +13,7 @@ pub struct Workload {
     session: Session,
     pub graph: Graph,
     inputs: Vec<Tensor>,
+    computed_early: bool,
 }
 
 /// The inputs of a workload in aligned memory, and the layouts of a call on them.
@@ -27,8 +30,20 @@ impl Workload {
         session.set_data_mode(true);
         session.on_print(|_| {});
         signals::watch(session.engine());
-        let (graph, inputs) = Tensor::graph(program.results(&mut session.clone())?)?;
-        Ok(Self { program: program.clone(), session, graph, inputs })
+        let mut after = session.clone();
+        let (graph, inputs) = Tensor::graph(program.results(&mut after)?)?;
+        Ok(Self { program: program.clone(), session, graph, inputs, computed_early: after.computed_early() })
+    }
+
+    /// Tells the user if a run does only a part of the program's work.
+    pub fn note_untimed_work(&self) {
+        if self.computed_early {
+            _ = writeln!(
+                io::stderr(),
+                "note: item(), float(), x[mask], print() and the like compute while the graph is built, \
+                 so that work is not in the time of a run"
+            );
+        }
     }
 
     pub fn engine(&self) -> &Engine {

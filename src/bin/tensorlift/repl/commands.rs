@@ -88,6 +88,10 @@ pub fn completions(before: &str) -> Option<Vec<String>> {
 
 /// Runs a command, or else code.
 pub fn run(repl: &mut Repl, entry: &str) -> Outcome<Next> {
+    if entry.trim_start().starts_with('%') {
+        let help = ":time CODE times one run, :bench CODE many, and :help lists the other commands";
+        return Err(Failure::new(format!("IPython's % commands are not supported\nhelp: {help}")));
+    }
     let Some((name, argument)) = split(entry) else {
         let value = repl.evaluate(entry)?;
         return repl.show(value).map(|()| Next::Read);
