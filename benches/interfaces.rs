@@ -59,11 +59,10 @@ fn program(engine: &Engine, name: &str, text: &str) -> Result<(), Box<dyn std::e
     let mut call = kernel.prepare(&input_layouts, &layouts)?;
     let compile = start.elapsed();
     let views: Vec<_> = inputs.iter().map(Tensor::view).collect::<Result<_>>()?;
-    let buffers: Vec<_> = views.iter().filter_map(View::buffer).copied().collect();
-    let mut results: Vec<_> = outputs.iter_mut().map(AlignedBuffer::buffer_mut).collect();
-    let prepared = time(|| call.run(&buffers, &mut results))?;
+    let results = outputs.iter_mut().zip(&layouts);
     let mut results: Vec<_> =
-        results.into_iter().zip(&layouts).map(|(buffer, layout)| ViewMut::with_layout(buffer, layout)).collect();
+        results.map(|(output, layout)| ViewMut::with_layout(output.buffer_mut(), layout)).collect();
+    let prepared = time(|| call.run_views(&views, &mut results))?;
     let unprepared = time(|| kernel.run(&views, &mut results))?;
     let lazy = time(|| Tensor::eval_all_on(Tensor::call(&graph, &inputs)?, engine))?;
 

@@ -45,3 +45,7 @@ pub use runtime::{
     AlignedBuffer, Buffer, BufferMut, CacheStats, Call, Engine, EngineBuilder, Explanation, Kernel, Part, View, ViewMut,
 };
 pub use tensor::{Literal, Operand, Tensor};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

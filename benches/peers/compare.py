@@ -23,10 +23,22 @@ import safetensors
 import safetensors.numpy
 from peer_adapters import PEERS
 from peer_expr import DTYPES, make_inputs, reference, trace
-from workloads import WORKLOADS, Workload
+from workloads import OTHERS, WORKLOADS, Workload
 
 Key = tuple[str, int]
 MOST_PASSES = 4
+SETS = {"headline": WORKLOADS, "others": OTHERS}
+RUST_PEERS = Path(__file__).parent.parent / "rust-peers/target/release/peers"
+
+
+def rust_rows(workloads: Sequence[Workload], sizes: Sequence[int], threads: int) -> Iterator[peers.Row]:
+    """The timings of the Rust peers, which know only the headline workloads."""
+    names = [w.name for w in workloads if w in WORKLOADS]
+    if names:
+        line = [str(RUST_PEERS), "--threads", str(threads), "--workloads", *names, "--sizes", *map(str, sizes)]
+        cores = sorted(os.sched_getaffinity(0))[-threads:]
+        output = subprocess.check_output(line, text=True, preexec_fn=lambda: os.sched_setaffinity(0, cores))
+        yield from map(json.loads, output.splitlines())
 
 
 def measure(binary: str, w: Workload, size: int, threads: int, backend: str) -> peers.Row:
@@ -77,7 +89,9 @@ def compare(
             except (subprocess.CalledProcessError, ValueError) as error:
                 failed.add(key)
                 print(f"{key}: {getattr(error, 'stderr', error)}".strip(), file=sys.stderr)
-        for row in peers.run(name, workloads, sizes, threads):
+        for row in (
+            rust_rows(workloads, sizes, threads) if name == "rust" else peers.run(name, workloads, sizes, threads)
+        ):
             if "ns" in row and row.get("correct", True):
                 theirs.get((row["workload"], row["size"]), []).append(row)
     for key in cases:
@@ -115,14 +129,22 @@ def geometric_mean(values: Sequence[float]) -> float:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("binary")
-    parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--peers", nargs="+", choices=[*PEERS, "rust"], default=[*PEERS, "rust"])
+    parser.add_argument("--set", choices=SETS, default="headline")
+    parser.add_argument("--json", type=Path, help="append a line for each case, for publish.py")
     parser.add_argument("--workloads", nargs="+", default=["*"], metavar="GLOB")
     parser.add_argument("--sizes", nargs="+", type=int, default=[1 << 16, 1 << 20, 1 << 24])
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--backend", default="auto")
     args = parser.parse_args()
-    workloads = [w for w in WORKLOADS if any(fnmatch(w.name, glob) for glob in args.workloads)]
-    gains = report(compare(args.binary, workloads, args.sizes, args.peers, args.threads, args.backend))
+    workloads = [w for w in SETS[args.set] if any(fnmatch(w.name, glob) for glob in args.workloads)]
+    results = list(compare(args.binary, workloads, args.sizes, args.peers, args.threads, args.backend))
+    gains = report(iter(results))
+    if args.json:
+        with args.json.open("a") as lines:
+            for (name, size), ours, peer in results:
+                case = {"workload": name, "size": size, "threads": args.threads, "ours": ours, "peer": peer}
+                print(json.dumps(case), file=lines)
     return int(not gains or any(min(values) == 0 for values in gains.values()))
 
 

@@ -152,9 +152,9 @@ impl<'a> View<'a> {
         self.0.as_ref().map(|(_, layout)| &**layout)
     }
 
-    /// Its buffer, unless it is in place.
+    /// Not public: a view from an adapter may own only the elements that its layout names.
     #[inline]
-    pub fn buffer(&self) -> Option<&Buffer<'a>> {
+    pub(super) fn buffer(&self) -> Option<&Buffer<'a>> {
         if let Input::Buffer((buffer, _)) = &self.0 { Some(buffer) } else { None }
     }
 }

@@ -3,12 +3,12 @@
 use std::{fmt, sync::Arc};
 
 use super::{
-    Block, Buffer, BufferMut, Engine,
+    Block, Buffer, BufferMut, Engine, View, ViewMut,
     buffer::Address,
     executable::{Bound, Executable},
     workspace::Workspace,
 };
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// A kernel with its layouts fixed, its code compiled and its scratch allocated. [`Kernel::prepare`] makes one.
 ///
@@ -48,10 +48,16 @@ impl Call {
     /// A buffer of the wrong dtype, or too short for its layout, is refused before anything is written.
     #[inline]
     pub fn run(&mut self, inputs: &[Buffer], outputs: &mut [BufferMut]) -> Result<()> {
-        self.with_bound(inputs, outputs, |engine, executable, bound, workspace| {
-            // SAFETY: the workspace was made for this plan.
-            unsafe { executable.run(engine, bound, workspace) }
-        })
+        self.run_buffers(inputs.iter(), outputs.iter())
+    }
+
+    /// As [`run`](Self::run), on views, which must have the layouts that it was prepared for.
+    pub fn run_views(&mut self, inputs: &[View], outputs: &mut [ViewMut]) -> Result<()> {
+        if !self.executable.signature.fits(inputs, outputs) {
+            return Err(Error::argument("call", "the views do not have the layouts that it was prepared for"));
+        }
+        let (inputs, outputs) = (inputs.iter().filter_map(View::buffer), outputs.iter().map(|output| &output.buffer));
+        self.run_buffers(inputs, outputs)
     }
 
     /// The loop nests and library calls in one run.
@@ -59,15 +65,27 @@ impl Call {
         self.executable.stages.len()
     }
 
-    /// Checks the buffers, and lends them to `run` with all else that it needs.
     #[inline]
-    pub(super) fn with_bound(
+    fn run_buffers<'a>(
         &mut self,
-        inputs: &[Buffer],
-        outputs: &mut [BufferMut],
+        inputs: impl Iterator<Item = &'a Buffer<'a>> + Clone,
+        outputs: impl ExactSizeIterator<Item = &'a BufferMut<'a>>,
+    ) -> Result<()> {
+        // SAFETY: the workspace was made for this plan.
+        self.with_bound(inputs, outputs, |engine, executable, bound, workspace| unsafe {
+            executable.run(engine, bound, workspace)
+        })
+    }
+
+    /// Checks the buffers, whose outputs the caller holds exclusively, and lends them to `run`.
+    #[inline]
+    pub(super) fn with_bound<'a>(
+        &mut self,
+        inputs: impl Iterator<Item = &'a Buffer<'a>> + Clone,
+        outputs: impl ExactSizeIterator<Item = &'a BufferMut<'a>>,
         run: impl FnOnce(&Engine, &Executable, Bound, &mut Workspace) -> Result<()>,
     ) -> Result<()> {
-        let (inputs, outputs) = (inputs.iter().map(|input| &input.0), outputs.iter().map(|output| &output.0));
+        let (inputs, outputs) = (inputs.map(|input| &input.0), outputs.map(|output| &output.0));
         self.executable.slots.collect(inputs, outputs, &mut self.buffers)?;
         // SAFETY: the buffers were just checked and stay borrowed, and the arena was made for this plan.
         let bound = unsafe { self.executable.bind(&self.buffers, self.arena.as_ptr()) };

@@ -147,7 +147,10 @@ impl Engine {
     pub fn op(&self, op: impl Into<Lanewise>, dtype: DType, params: &[f64]) -> Result<Kernel> {
         let key = (op.into(), dtype, params.iter().map(|param| param.to_bits()).collect());
         // The weight is for the last plan and code, which a kernel keeps at hand.
-        let make = || Ok((Source::new(Graph::of(key.0, dtype, params)?), 8 << 10));
+        let make = || {
+            let _environment = DefaultFloatEnv::enter();
+            Ok((Source::new(Graph::of(key.0, dtype, params)?), 8 << 10))
+        };
         let source = self.0.ops.get(&key).map_or_else(|| self.0.ops.get_or_make(&key, make), Ok)?;
         Ok(Kernel::new(self.clone(), source))
     }

@@ -52,7 +52,8 @@ impl<'a> Part<'a> {
         tasks.clone().step_by(size).map(move |start| Part { phase, tasks: start..tasks.end.min(start + size) })
     }
 
-    /// Runs the tasks on this thread. An error is returned by [`Call::run_in_parts`].
+    /// Runs the tasks on this thread, with scratch that the thread allocates once and keeps.
+    /// An error is returned by [`Call::run_in_parts`].
     pub fn run(self) {
         let Self { phase, tasks } = self;
         if tasks.is_empty() {
@@ -102,7 +103,7 @@ impl Call {
         outputs: &mut [BufferMut],
         mut schedule: impl FnMut(Part<'_>),
     ) -> Result<()> {
-        self.with_bound(inputs, outputs, |_, executable, bound, _| {
+        self.with_bound(inputs.iter(), outputs.iter(), |_, executable, bound, _| {
             for stage in &executable.stages {
                 let (tasks, needs) = (stage.division().tasks, executable.needs);
                 let phase = Phase { stage, bound, needs, finished: AtomicUsize::new(0), error: OnceLock::new() };

@@ -2,8 +2,11 @@
 
 use std::fmt;
 
+use std::hint::black_box;
+
 use super::{Arg, Tensor};
 use crate::{
+    backend::float_env::DefaultFloatEnv,
     dtype::{Constant, DType, Scalar},
     error::{Error, ErrorKind, Result},
 };
@@ -53,7 +56,9 @@ impl Literal {
             Self::Int(value) if dtype == DType::F64 => Constant::new(value as f64),
             Self::Int(value) => Constant::new(round_to_odd(value)),
         };
-        Ok(wide.cast(dtype))
+        // The host may have set flush-to-zero. `black_box` keeps the rounding inside the guard.
+        let _environment = DefaultFloatEnv::enter();
+        Ok(black_box(black_box(wide).cast(dtype)))
     }
 
     pub(super) fn default_dtype(self) -> DType {

@@ -2,6 +2,8 @@
 
 mod commands;
 mod files;
+#[cfg(target_os = "linux")]
+mod sandbox;
 #[cfg(unix)]
 mod terminal;
 #[cfg(unix)]

@@ -103,7 +103,9 @@ fn a_hosts_flush_to_zero_changes_nothing_and_is_left_set() {
         let (x, mut y) = (vec![tiny.get::<f32>(); length], vec![0f32; length]);
         let usual = exchange(FLUSHING);
         let outcome = engine.kernel(graph.clone()).run(&[View::new(&x)], &mut [ViewMut::new(&mut y)]);
+        let scaled = (Tensor::from(vec![2f32]) * std::hint::black_box(1e-44)).eval_on(&engine);
         assert_eq!(exchange(usual) & !0x3F, FLUSHING);
+        assert_eq!(scaled.unwrap().item::<f32>().unwrap().to_bits(), 14);
         outcome.unwrap();
         assert!(y.iter().all(|y| y.to_bits() == 15), "{engine:?} gave {:e}", y[0]);
     }

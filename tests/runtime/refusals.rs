@@ -41,7 +41,11 @@ fn a_prepared_call_checks_each_runs_buffers() {
     assert!(call.run(&[(&x).into()], &mut [(&mut y[..3]).into()]).is_err());
     assert!(call.run(&[], &mut [(&mut y).into()]).is_err());
     assert!(call.run(&[(&x).into()], &mut []).is_err());
+    let backwards = View::with_layout(&x, Layout::new(&[4], &[-1], 3).unwrap());
+    assert!(call.run_views(&[backwards], &mut [ViewMut::new(&mut y)]).is_err());
     assert_eq!(y, [0; 4]);
+    call.run_views(&[View::new(&x)], &mut [ViewMut::new(&mut y)]).unwrap();
+    assert_eq!(y, [-1; 4]);
 }
 
 #[test]

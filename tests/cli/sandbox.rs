@@ -1,0 +1,53 @@
+//! The binary in a process that is refused executable memory, or has little memory of any kind.
+
+use std::os::unix::process::CommandExt;
+
+use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_K, BPF_LD, BPF_RET, BPF_W, sock_filter, sock_fprog};
+
+use super::{BINARY, Folder, Run};
+
+/// Runs the binary with every `mprotect` that asks for execution refused, as hardened services are.
+fn without_executable_memory(args: &[&str]) -> Run {
+    let step = |code: u32, k: u32, jf: u8| sock_filter { code: code as u16, jt: 0, jf, k };
+    // The call's number is at 0 in `seccomp_data`, and its third argument at 32.
+    let mut steps = [
+        step(BPF_LD | BPF_W | BPF_ABS, 0, 0),
+        step(BPF_JMP | BPF_JEQ | BPF_K, libc::SYS_mprotect as u32, 3),
+        step(BPF_LD | BPF_W | BPF_ABS, 32, 0),
+        step(BPF_JMP | BPF_JSET | BPF_K, libc::PROT_EXEC as u32, 1),
+        step(BPF_RET | BPF_K, libc::SECCOMP_RET_ERRNO | libc::EACCES as u32, 0),
+        step(BPF_RET | BPF_K, libc::SECCOMP_RET_ALLOW, 0),
+    ];
+    let restrict = move || {
+        let filter = sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };
+        // SAFETY: the filter outlives the calls, which only restrict the child.
+        let status = unsafe {
+            libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1usize, 0usize, 0usize, 0usize)
+                | libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER as usize, &raw const filter)
+        };
+        if status == 0 { Ok(()) } else { Err(std::io::Error::last_os_error()) }
+    };
+    let folder = Folder::new();
+    // SAFETY: between fork and exec, the closure makes system calls and nothing else.
+    Run::of(unsafe { folder.command(BINARY).args(args).pre_exec(restrict) }, "")
+}
+
+#[test]
+fn auto_is_the_interpreter_where_executable_memory_is_refused() {
+    assert_eq!(without_executable_memory(&["eval", "arange(3) * 2"]).printed(), "[0 2 4]");
+    let timed = without_executable_memory(&["bench", "--json", "--backend", "auto", "arange(3) * 2"]).printed();
+    assert!(timed.contains("\"interp\""), "{timed}");
+    without_executable_memory(&["eval", "--backend", "cranelift", "1"])
+        .assert_fails(1, "executable memory was refused");
+}
+
+#[test]
+fn memory_past_the_limit_is_an_error_that_leaves_files_alone() {
+    let folder = Folder::new();
+    folder.write("y.npy", "what was there");
+    for program in ["randn(10**9)", "ones(10**9) + 1", "cumsum(ones(10**9))[-1] + 1", "arange(10**9)"] {
+        let run = folder.shell(&format!("ulimit -v 1000000; tensorlift eval -o y.npy '{program}'"));
+        run.assert_fails(1, "cannot allocate");
+    }
+    assert_eq!((folder.names(), folder.read("y.npy")), (vec!["y.npy".into()], b"what was there".into()));
+}
