@@ -158,7 +158,8 @@ impl Flow {
         let (cost, total_cost, reduced, feeds_on) = match kind {
             Kind::Literal(_) => (0, 0, None, None),
             Kind::Lanewise(op) => {
-                let cost = op.cost(operands().last().map_or(dtype, |arg| arg.dtype));
+                // Even a free op takes room in a kernel.
+                let cost = op.cost(operands().last().map_or(dtype, |arg| arg.dtype)).max(1);
                 (cost, operands().fold(cost, |total, arg| total.saturating_add(arg.total_cost)), reduced, feeds_on)
             }
             // What lies under a broadcast is judged on its own, and is hoisted or stored unless it is cheap.
@@ -218,8 +219,16 @@ impl Flow {
         let (Op::Lanewise(op), Ok(dtype), Ok(shape)) = (op, dtype, shape) else {
             unreachable!("checked by the caller")
         };
-        let nodes = args.iter().map(|arg| self.node_of(&arg.viewed(arg.layout.broadcast(&shape)))).collect();
-        self.push(Kind::Lanewise(op), nodes, dtype, &shape)
+        // Along an axis where every operand repeats, so does the result.
+        let mut args: SmallVec<[_; 4]> = args.iter().map(|arg| arg.viewed(arg.layout.broadcast(&shape))).collect();
+        for axis in 0..shape.len() {
+            if args.iter().all(|arg| arg.layout.strides[axis] == 0) {
+                args.iter_mut().for_each(|arg| arg.layout.shape[axis] = 1);
+            }
+        }
+        let nodes = args.iter().map(|arg| self.node_of(arg)).collect();
+        let result = self.push(Kind::Lanewise(op), nodes, dtype, args[0].shape());
+        result.viewed(result.layout.broadcast(&shape))
     }
 
     pub(super) fn cast(&mut self, value: &Value, to: DType) -> Value {

@@ -1,6 +1,6 @@
 //! Places temporaries so that dead ones are reused, and keeps in-place inputs safe from their outputs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Memory, Step, stream::Stream};
 use crate::{
@@ -57,28 +57,65 @@ pub(super) fn place_temporaries(steps: &[Step], temporaries: &[(DType, usize)]) 
         used_by(step).for_each(|index| last_use[index] = Some(at));
     }
 
-    // Each slot is a size and an offset.
-    let mut slots: Vec<Option<(usize, usize)>> = vec![None; temporaries.len()];
-    let mut free = BTreeSet::new();
-    let mut end = 0usize;
+    let bytes = |index: usize| (temporaries[index].1 * temporaries[index].0.size()).next_multiple_of(64);
+    let (mut arena, mut offsets) = (Arena::default(), vec![None; temporaries.len()]);
     for (at, step) in steps.iter().enumerate() {
         for index in used_by(step) {
-            if slots[index].is_some() {
-                continue;
-            }
-            let (dtype, count) = temporaries[index];
-            let bytes = (count * dtype.size()).next_multiple_of(64);
-            // A slot far larger than needed is left for a temporary that needs it.
-            let reused = free.range((bytes, 0)..(bytes.saturating_mul(4), 0)).next().copied();
-            slots[index] = Some(reused.unwrap_or((bytes, end)));
-            match reused {
-                Some(slot) => drop(free.remove(&slot)),
-                None => end = end.checked_add(bytes).ok_or(ErrorKind::OutOfMemory { bytes: usize::MAX })?,
+            if offsets[index].is_none() {
+                offsets[index] = Some(arena.take(bytes(index)).ok_or(ErrorKind::OutOfMemory { bytes: usize::MAX })?);
             }
         }
-        for index in used_by(step).filter(|&index| last_use[index] == Some(at)) {
-            free.extend(slots[index]);
+        for index in used_by(step) {
+            if let Some(offset) = last_use[index].take_if(|last| *last == at).and(offsets[index]) {
+                arena.give_back(offset, bytes(index));
+            }
         }
     }
-    Ok((slots.into_iter().map(|slot| slot.map_or(0, |(_, offset)| offset)).collect(), end))
+    Ok((offsets.into_iter().map(Option::unwrap_or_default).collect(), arena.peak))
+}
+
+/// A best-fit allocator of offsets. Neighbouring gaps merge, so that growing temporaries can reuse dead ones.
+#[derive(Default)]
+struct Arena {
+    /// The size of each gap below `end`, by its offset.
+    gaps: BTreeMap<usize, usize>,
+    /// The same gaps, as a size and an offset.
+    by_size: BTreeSet<(usize, usize)>,
+    end: usize,
+    peak: usize,
+}
+
+impl Arena {
+    fn take(&mut self, bytes: usize) -> Option<usize> {
+        let Some(&(size, offset)) = self.by_size.range((bytes, 0)..).next() else {
+            self.end = self.end.checked_add(bytes)?;
+            self.peak = self.peak.max(self.end);
+            return Some(self.end - bytes);
+        };
+        self.close_gap(offset);
+        if size > bytes {
+            self.give_back(offset + bytes, size - bytes);
+        }
+        Some(offset)
+    }
+
+    fn give_back(&mut self, mut offset: usize, bytes: usize) {
+        let end = offset + bytes + self.close_gap(offset + bytes);
+        if let Some((&before, &size)) = self.gaps.range(..offset).next_back()
+            && before + size == offset
+        {
+            offset -= self.close_gap(before);
+        }
+        if end == self.end {
+            self.end = offset;
+        } else {
+            self.gaps.insert(offset, end - offset);
+            self.by_size.insert((end - offset, offset));
+        }
+    }
+
+    /// The size of the gap that was at this offset, or 0.
+    fn close_gap(&mut self, offset: usize) -> usize {
+        self.gaps.remove(&offset).inspect(|&size| _ = self.by_size.remove(&(size, offset))).unwrap_or(0)
+    }
 }

@@ -52,9 +52,9 @@ impl Reduction {
         }
     }
 
-    /// Whether the order of the elements changes the result's bits.
+    /// Whether it is a float sum, which goes by blocks. A float product is too short for that, or is a routine.
     pub(super) fn rounds(self, dtype: DType) -> bool {
-        dtype.is_float() && matches!(self, Self::Sum | Self::Prod)
+        dtype.is_float() && self == Self::Sum
     }
 }
 
@@ -77,6 +77,10 @@ impl Flow {
             1 => {
                 let (x, identity) = (self.cast(x, working), self.full(reduction.identity(working), &[]));
                 self.lanewise(reduction.step(), &[&x, &identity])
+            }
+            SHORT_ROW.. if reduction == Reduction::Prod && dtype.is_float() => {
+                let x = self.cast(x, working);
+                self.product(&x, axes, &kept)
             }
             _ => self.cast(x, working),
         };

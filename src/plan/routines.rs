@@ -6,7 +6,7 @@ use super::flow::{Flow, Kind, Value};
 use crate::{
     dtype::DType,
     error::Result,
-    graph::{Axes, Layout, Reduction, Shape, broadcast_shapes, check_shape},
+    graph::{Axes, AxisSet, Layout, Reduction, Shape, broadcast_shapes, check_shape},
     ops::BOp,
 };
 
@@ -17,6 +17,8 @@ pub(crate) enum Routine {
     Matmul,
     /// Running sums along the middle axis of three, in any dtype but the 16-bit floats and bool.
     Cumsum,
+    /// The product along the middle axis of three, in order, in `f32` or `f64`.
+    Product,
     /// Picks along the middle axis of three, by a vector of integers.
     Take,
 }
@@ -44,6 +46,17 @@ impl Flow {
         let rows = self.around(&widened, axis);
         let sums = self.routine(Routine::Cumsum, &[&rows], x.shape());
         self.cast(&sums, dtype)
+    }
+
+    /// Multiplies in row-major order. Partial products could overflow or vanish where the running product does not.
+    pub(super) fn product(&mut self, x: &Value, axes: AxisSet, kept: &[usize]) -> Value {
+        let last = (0..kept.len()).rfind(|&axis| axes.contains(axis)).expect("something is reduced");
+        let mut order: Vec<_> = x.layout.axes().enumerate().collect();
+        order[..last].sort_by_key(|&(axis, _)| axes.contains(axis));
+        let gathered = x.viewed(Layout::from_axes(order.into_iter().map(|(_, axis)| axis), x.layout.offset()));
+        let sizes = [kept[..last].iter().product(), axes.count(x.shape()), kept[last..].iter().product()];
+        let rows = self.reshape(&gathered, &sizes);
+        self.routine(Routine::Product, &[&rows], kept)
     }
 
     pub(super) fn take(&mut self, x: &Value, indices: &Value, axis: usize, shape: &[usize]) -> Value {

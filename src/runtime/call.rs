@@ -65,7 +65,7 @@ impl Call {
         self.executable.stages.len()
     }
 
-    #[inline]
+    #[inline(always)]
     fn run_buffers<'a>(
         &mut self,
         inputs: impl Iterator<Item = &'a Buffer<'a>> + Clone,
@@ -78,7 +78,7 @@ impl Call {
     }
 
     /// Checks the buffers, whose outputs the caller holds exclusively, and lends them to `run`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn with_bound<'a>(
         &mut self,
         inputs: impl Iterator<Item = &'a Buffer<'a>> + Clone,

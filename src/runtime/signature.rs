@@ -122,6 +122,7 @@ impl Slots {
         Self { requirements, of_inputs, first_output }
     }
 
+    #[inline]
     pub(super) fn len(&self) -> usize {
         self.requirements.len()
     }
@@ -137,7 +138,7 @@ impl Slots {
     }
 
     /// Checks the caller's buffers, and writes their addresses to `addresses`, which has a place for each slot.
-    #[inline]
+    #[inline(always)]
     pub(super) fn collect<'a>(
         &self,
         inputs: impl Iterator<Item = &'a Raw> + Clone,
@@ -146,12 +147,11 @@ impl Slots {
     ) -> Result<()> {
         check_count("input buffers", self.first_output, inputs.clone().count())?;
         check_count("outputs", self.len() - self.first_output, outputs.len())?;
-        let mut take = |slot: usize, buffer: &Raw| {
+        let addresses = &mut addresses[..self.len()];
+        inputs.chain(outputs).enumerate().try_for_each(|(slot, buffer)| {
             addresses[slot] = Address(buffer.address);
             if self.requirements[slot].is_met_by(buffer) { Ok(()) } else { Err(self.unfit(slot, buffer)) }
-        };
-        inputs.enumerate().try_for_each(|(slot, buffer)| take(slot, buffer))?;
-        outputs.enumerate().try_for_each(|(index, buffer)| take(self.first_output + index, buffer))
+        })
     }
 
     #[cold]

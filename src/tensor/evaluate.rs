@@ -42,7 +42,10 @@ impl Tensor {
     /// As [`eval`](Self::eval), on this engine.
     #[track_caller]
     pub fn eval_on(&self, engine: &Engine) -> Result<Self> {
-        Self::eval_all_on([self], engine).map(|()| self.clone())
+        if !self.is_evaluated() {
+            evaluate(&[(self.node()?, self.shape_for("eval")?)], engine, Location::caller())?;
+        }
+        Ok(self.clone())
     }
 
     /// Evaluates several tensors as one graph, so that what they share is computed once.
@@ -69,17 +72,16 @@ impl Tensor {
         for tensor in tensors.iter().map(AsRef::as_ref).filter(|tensor| !tensor.is_evaluated()) {
             pending.push((tensor.node()?, tensor.shape_for("eval")?));
         }
-        let location = Location::caller();
-        if pending.is_empty() { Ok(()) } else { evaluate(&pending, engine).map_err(|error| error.at(location)) }
+        if pending.is_empty() { Ok(()) } else { evaluate(&pending, engine, Location::caller()) }
     }
 }
 
-fn evaluate(pending: &[(&Arc<Node>, &[usize])], engine: &Engine) -> Result<()> {
+fn evaluate(pending: &[(&Arc<Node>, &[usize])], engine: &Engine, caller: &'static Location) -> Result<()> {
     let mut linearizer = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_default();
     for (node, _) in pending {
-        linearizer.output(node, Leaves::Inputs)?;
+        linearizer.output(node, Leaves::Inputs).map_err(|error| error.at(caller))?;
     }
-    run(&linearizer, pending, engine)?;
+    run(&linearizer, pending, engine).map_err(|error| error.at(caller))?;
     if linearizer.graph.nodes().len() <= MOST_KEPT_NODES {
         linearizer.clear();
         // While the thread ends, there is no later evaluation to keep it for.
@@ -105,9 +107,7 @@ fn run(
             _ => View::with_layout(slots.next().expect("each scalar has a slot").buffer(), &scalar),
         });
     }
-    let results = Storage::compute(engine, graph, &views, &layouts)?;
-    for (((node, _), storage), layout) in pending.iter().zip(results).zip(layouts.drain(..)) {
-        node.fulfil(storage, layout);
-    }
-    Ok(())
+    Storage::compute(engine, graph, &views, &layouts, |index, storage| {
+        pending[index].0.fulfil(storage, Layout::dense(pending[index].1));
+    })
 }

@@ -82,6 +82,7 @@ impl Node {
     }
 
     /// Keeps the elements and lets go of the history. When threads race, the first one's elements stay.
+    #[inline]
     pub fn fulfil(&self, storage: Storage, layout: Layout) {
         self.data.get_or_init(|| Data::new(storage, layout));
         let history = self.recipe.lock().unwrap_or_else(PoisonError::into_inner).take();

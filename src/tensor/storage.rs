@@ -21,8 +21,6 @@ pub(super) struct Storage {
     _owner: Arc<dyn Send + Sync>,
 }
 
-pub(super) type Several = SmallVec<[Storage; 2]>;
-
 /// One value where a kernel can read it, with no allocation.
 pub(super) struct Slot {
     dtype: DType,
@@ -81,10 +79,16 @@ impl Storage {
         Some(with_scalar!(dtype, T => decode::<T>(bytes).map(Self::from_vec)))
     }
 
-    /// Runs a graph into fresh memory. `layouts` has a dense layout for each output.
+    /// Runs a graph into fresh memory, and delivers each output. `layouts` has a dense layout for each output.
     #[inline]
-    pub fn compute(engine: &Engine, graph: &Graph, inputs: &[View], layouts: &[Layout]) -> Result<Several> {
-        let (mut results, mut outputs) = (Several::new(), SmallVec::<[_; 2]>::new());
+    pub fn compute(
+        engine: &Engine,
+        graph: &Graph,
+        inputs: &[View],
+        layouts: &[Layout],
+        mut deliver: impl FnMut(usize, Self),
+    ) -> Result<()> {
+        let (mut results, mut outputs) = (SmallVec::<[_; 2]>::new(), SmallVec::<[_; 2]>::new());
         for (dtype, layout) in graph.output_dtypes().zip(layouts) {
             let len = layout.count();
             let block = engine.allocate(len * dtype.size())?;
@@ -94,7 +98,11 @@ impl Storage {
             results.push(Self { dtype, start: block.as_ptr(), len, _owner: Arc::new(block) });
         }
         // A run that succeeds has written `len` distinct elements of each, so all. After any other, none gets out.
-        engine.run(graph, inputs, &mut outputs).map(|()| results)
+        engine.run(graph, inputs, &mut outputs)?;
+        while let Some(result) = results.pop() {
+            deliver(results.len(), result);
+        }
+        Ok(())
     }
 
     pub fn buffer(&self) -> Buffer<'_> {

@@ -28,8 +28,9 @@ fn without_executable_memory(args: &[&str]) -> Run {
         if status == 0 { Ok(()) } else { Err(std::io::Error::last_os_error()) }
     };
     let folder = Folder::new();
+    let mut command = folder.command(BINARY);
     // SAFETY: between fork and exec, the closure makes system calls and nothing else.
-    Run::of(unsafe { folder.command(BINARY).args(args).pre_exec(restrict) }, "")
+    Run::of(unsafe { command.args(args).pre_exec(restrict) }, "")
 }
 
 #[test]

@@ -70,3 +70,23 @@ fn dead_temporaries_are_reused() {
     let layers = "x = tanh(x @ w); ".repeat(20) + "x";
     assert_eq!(planned(&layers, &[("x", &[64, 64]), ("w", &[64, 64])]), (40, 2 * 64 * 64 * 4));
 }
+
+#[test]
+fn growing_temporaries_reuse_dead_ones() {
+    let appends = format!("y = x; {}y", "y = concat([y, x]); ".repeat(300));
+    let (_, bytes) = planned(&appends, &[("x", &[1024])]);
+    assert!(bytes <= 4 * 300 * 4096, "{bytes}");
+}
+
+#[test]
+fn a_broadcast_matrix_is_converted_once() {
+    let shapes: [(_, &[usize]); 2] = [("q", &[200, 1, 64]), ("k", &[1, 64, 64])];
+    let (_, bytes) = planned("f16(q) @ broadcast_to(f16(k), (200, 64, 64))", &shapes);
+    assert!(bytes <= 4 * (2 * 200 * 64 + 64 * 64), "{bytes}");
+}
+
+#[test]
+fn free_ops_fill_a_kernel_too() {
+    let casts = "x = bitcast(bitcast(bitcast(x, 'u32'), 'i32'), 'f32'); ".repeat(5000) + "x";
+    assert!(planned(&casts, &[("x", &[8])]).0 > 30);
+}

@@ -22,3 +22,10 @@ fn a_rows_sum_has_the_same_bits_alone_and_in_a_batch() {
         assert_eq!(x.sum(-1, false).to_vec::<f32>().unwrap(), alone.collect::<Vec<_>>(), "{columns} columns");
     }
 }
+
+#[test]
+fn a_product_overflows_only_where_the_running_product_does() {
+    let product = |x: Tensor| x.prod(.., false).item::<f32>().unwrap();
+    assert_eq!(product(Tensor::arange(0, 1000, 1, DType::F32)), 0.0);
+    assert_eq!(product(Tensor::from(vec![2f32, 0.5]).broadcast_to(&[5000, 2])), 1.0);
+}

@@ -1,7 +1,7 @@
 //! The steps of a plan that are ordinary Rust code.
 
-mod cumsum;
 mod matmul;
+mod scan;
 mod take;
 
 use std::ops::Range;
@@ -38,7 +38,7 @@ pub(super) fn division(call: &RoutineCall) -> Division {
     let (layout, size) = (|index: usize| &call.args[index].0.layout, call.args[0].1.size());
     match call.routine {
         Routine::Matmul => matmul::division(layout(0), layout(1), size),
-        Routine::Cumsum => cumsum::division(layout(0), size),
+        Routine::Cumsum | Routine::Product => scan::division(layout(0), size),
         Routine::Take => take::division(layout(0), layout(1), size),
     }
 }
@@ -55,7 +55,8 @@ pub(super) unsafe fn run(call: &RoutineCall, bound: Bound, tasks: Range<usize>) 
     unsafe {
         match call.routine {
             Routine::Matmul => matmul::run(arg(0), arg(1), result, tasks),
-            Routine::Cumsum => cumsum::run(arg(0), result, tasks),
+            Routine::Cumsum => scan::cumsum(arg(0), result, tasks),
+            Routine::Product => scan::product(arg(0), result, tasks),
             Routine::Take => take::run(arg(0), arg(1), result, tasks)?,
         }
     }
