@@ -89,13 +89,6 @@ struct Requirement {
     is_read: bool,
 }
 
-impl Requirement {
-    #[inline]
-    fn is_met_by(&self, buffer: &Raw) -> bool {
-        buffer.dtype == self.dtype && buffer.len >= self.span && (buffer.is_initialised || !self.is_read)
-    }
-}
-
 /// The caller's buffers, in order: those of the inputs that have their own, and then the outputs.
 pub(super) struct Slots {
     requirements: Vec<Requirement>,
@@ -147,11 +140,22 @@ impl Slots {
     ) -> Result<()> {
         check_count("input buffers", self.first_output, inputs.clone().count())?;
         check_count("outputs", self.len() - self.first_output, outputs.len())?;
-        let addresses = &mut addresses[..self.len()];
-        inputs.chain(outputs).enumerate().try_for_each(|(slot, buffer)| {
-            addresses[slot] = Address(buffer.address);
-            if self.requirements[slot].is_met_by(buffer) { Ok(()) } else { Err(self.unfit(slot, buffer)) }
-        })
+        // Two plain loops: a chained iterator is not inlined, and would cost a small call a third of its time.
+        let (of_inputs, of_outputs) = addresses.split_at_mut(self.first_output);
+        for (index, (buffer, address)) in inputs.zip(of_inputs).enumerate() {
+            *address = self.check(index, buffer)?;
+        }
+        for (index, (buffer, address)) in outputs.zip(of_outputs).enumerate() {
+            *address = self.check(self.first_output + index, buffer)?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn check(&self, slot: usize, buffer: &Raw) -> Result<Address> {
+        let Requirement { dtype, span, is_read } = self.requirements[slot];
+        let fits = buffer.dtype == dtype && buffer.len >= span && (buffer.is_initialised || !is_read);
+        if fits { Ok(Address(buffer.address)) } else { Err(self.unfit(slot, buffer)) }
     }
 
     #[cold]
