@@ -39,7 +39,7 @@ fn gradients_match_candles_own() -> Result<()> {
             NAMES,
             "t = tanh(a * b + c); u = dy * d * (1 - t * t); u * b, u * a, u, dy * t, dy * f * k, dy * e * k",
         ),
-        derivative(NAMES, "z = 0 * k; dy * f, z, z, z, z, dy * a"),
+        derivative(NAMES, "z = 0 * dy; dy * f, z, z, z, z, dy * a"),
     ])?;
     let shapes: [&[usize]; 6] = [&[4, 5], &[5], &[4, 1], &[], &[4, 5], &[1, 5]];
     let variables: Vec<_> = shapes.iter().zip(1..).map(|(shape, seed)| variable(shape, seed)).collect();
@@ -85,6 +85,13 @@ fn a_partial_derivative_fails_where_it_is_missing() -> Result<()> {
     assert_refused(outputs[1].backward(), "no derivative");
     assert_refused(fused("a", "a").with_backward([kernel("a", DType::F32, "a")]), "kernel 0 takes");
     assert_refused(fused("a", "a").with_backward([derivative("a", "dy"), derivative("a", "dy")]), "2 kernels");
+    Ok(())
+}
+
+#[test]
+fn a_gradient_smaller_than_its_input_is_refused() -> Result<()> {
+    let op = fused("x b", "sum(x + b)").with_backward([derivative("x b", "dy, dy")])?;
+    assert_refused(op.apply(&[&variable(&[4, 5], 1), &variable(&[5], 2)])?.backward(), "gave shape []");
     Ok(())
 }
 

@@ -117,7 +117,10 @@ impl CustomOp3 for Link {
 
 /// Sums a gradient over the axes along which its input was broadcast.
 fn summed_like(gradient: &Tensor, input: &Tensor) -> Result<Tensor> {
-    let gradient = gradient.broadcast_as(input.shape().broadcast_shape_binary_op(gradient.shape(), "backward")?)?;
+    // A smaller gradient does not say how many uses of each element it stands for.
+    if input.layout().broadcast_as(gradient.shape()).is_err() {
+        bail!("a backward kernel gave shape {:?} for an input of shape {:?}", gradient.dims(), input.dims());
+    }
     let added = gradient.rank() - input.rank();
     let is_broadcast = |&axis: &usize| axis < added || input.dims()[axis - added] != gradient.dims()[axis];
     let axes: Vec<_> = (0..gradient.rank()).filter(is_broadcast).collect();

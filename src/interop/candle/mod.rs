@@ -49,7 +49,8 @@ impl Fused {
     }
 
     /// Gives the derivative, as one kernel for each output in order. Each takes the op's inputs and then that
-    /// output's gradient, and returns the gradients of the first inputs. They are summed over broadcast axes.
+    /// output's gradient, and returns the gradients of the first inputs. They are summed over broadcast axes,
+    /// so each must have an element for every use of its input. One smaller than its input is an error.
     ///
     /// ```
     /// use candle_core::{Device, Var};
