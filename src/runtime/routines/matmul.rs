@@ -1,7 +1,7 @@
 //! Batched matrix products, on the `gemm` crate.
 //!
 //! A task is one block of one product. `gemm` orders its additions by the sizes that it is given, so blocks depend
-//! on the shapes alone and are never merged: that keeps the result the same on any number of threads.
+//! on the shapes alone: that keeps the result the same on any number of threads.
 
 use std::ops::Range;
 
@@ -32,6 +32,8 @@ struct Product {
     n: usize,
     block: [usize; 2],
     has_few_rows: bool,
+    /// One row times a row-major matrix. Each result is added up alone, so these blocks may be merged.
+    is_one_row: bool,
 }
 
 impl Product {
@@ -50,7 +52,7 @@ impl Product {
             let is_enough = |block: &[usize; 2]| batch * m.div_ceil(block[0]) * n.div_ceil(block[1]) >= ENOUGH_TASKS;
             blocks.into_iter().find(is_enough).unwrap_or(blocks[BLOCKS.len() - 1])
         };
-        Self { m, k, n, block, has_few_rows }
+        Self { m, k, n, block, has_few_rows, is_one_row: m == 1 && n > 1 && steps(b)[1] == 1 }
     }
 
     fn blocks(&self) -> usize {
@@ -83,7 +85,11 @@ fn from<T>(plane: Plane<T>, row: usize, column: usize) -> Plane<T> {
 pub(super) fn division(a: &Layout, b: &Layout, size: usize) -> Division {
     let product = Product::new(a, b);
     let work = a.count().saturating_mul(product.n * size * 3 / 2).max(b.count().saturating_mul(4 * size));
-    let pieces_per_thread = if product.has_few_rows { 2 } else { 16 };
+    let pieces_per_thread = match product {
+        Product { is_one_row: true, .. } => 1,
+        Product { has_few_rows: true, .. } => 2,
+        _ => 16,
+    };
     Division { tasks: a.count() / (product.m * product.k) * product.blocks(), work, pieces_per_thread }
 }
 
@@ -106,6 +112,12 @@ unsafe fn run_as<T: Scalar>(a: Argument, b: Argument, result: *mut T, tasks: Ran
         if product.has_few_rows {
             // SAFETY: these are the three matrices, and the blocks are this thread's.
             unsafe { few_rows(product, a, b, c, blocks) };
+            continue;
+        }
+        if product.is_one_row {
+            let (first, end) = (blocks.start * product.block[1], n.min(blocks.end * product.block[1]));
+            // SAFETY: the columns lie within `b` and `c`.
+            unsafe { multiply(a, from(b, 0, first), from(c, 0, first), [1, end - first], k) };
             continue;
         }
         for ([row, column], size) in blocks.map(|block| product.place(block)) {
