@@ -1,4 +1,12 @@
-//! A JIT-compiling CPU tensor engine.
+//! A JIT-compiling CPU tensor engine. It fuses a computation, compiles it through Cranelift IR, and runs it at the
+//! CPU's full vector width, with the same bits on every [`Backend`].
+//!
+//! | To | Use |
+//! |---|---|
+//! | Compute on arrays, as in NumPy | [`Tensor`] |
+//! | Run fused code on memory that you own | [`Engine`], [`Kernel`] and [`Call`] |
+//! | Build a computation op by op | [`Graph`], with [`UOp`], [`BOp`] and [`TOp`] |
+//! | Run programs in text | [`Engine::compile`] and [`lang::Session`] |
 
 #[cfg(target_endian = "big")]
 compile_error!("tensorlift needs a little-endian target");

@@ -159,7 +159,7 @@ impl Flow {
             Kind::Literal(_) => (0, 0, None, None),
             Kind::Lanewise(op) => {
                 // Even a free op takes room in a kernel.
-                let cost = op.cost(operands().last().map_or(dtype, |arg| arg.dtype)).max(1);
+                let cost = op.cost(operands().next_back().map_or(dtype, |arg| arg.dtype)).max(1);
                 (cost, operands().fold(cost, |total, arg| total.saturating_add(arg.total_cost)), reduced, feeds_on)
             }
             // What lies under a broadcast is judged on its own, and is hoisted or stored unless it is cheap.

@@ -97,7 +97,7 @@ impl EngineBuilder {
     pub fn build(self) -> Result<Engine> {
         let threads = match self.threads {
             0 => std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS),
-            ..=MOST_THREADS => self.threads,
+            1..=MOST_THREADS => self.threads,
             more => {
                 return Err(ErrorKind::Limit { what: format!("a count of {more} threads"), limit: MOST_THREADS }.into());
             }

@@ -236,8 +236,9 @@ impl TiledLoops {
                 columns -= head;
             }
         }
-        let is_aligned =
-            |operand: &Operand| operand.address.addr() % 64 == 0 && (rows == 1 || operand.row_stride % 64 == 0);
+        let is_aligned = |operand: &Operand| {
+            operand.address.addr().is_multiple_of(64) && (rows == 1 || operand.row_stride % 64 == 0)
+        };
         let can_stream =
             || streams().zip(&*operands).all(|(stream, operand)| !is_result(stream) || is_aligned(operand));
         run(code.streaming.as_ref().filter(|_| can_stream()).unwrap_or(&code.plain), operands, columns);

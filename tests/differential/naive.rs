@@ -69,7 +69,7 @@ impl Array {
         let (mut floats, mut ints) = (Vec::<f64>::new(), Vec::<u64>::new());
         let mut sums = self.clone();
         for (flat, value) in sums.values.iter_mut().enumerate() {
-            let before = (flat / stride % self.shape[axis] > 0).then(|| flat - stride);
+            let before = (!(flat / stride).is_multiple_of(self.shape[axis])).then(|| flat - stride);
             floats.push(before.map_or(-0.0, |at| floats[at]) + value.get::<f64>());
             ints.push(before.map_or(0, |at| ints[at]).wrapping_add(value.get::<u64>()));
             *value = if self.dtype.is_float() { Constant::new(floats[flat]) } else { Constant::new(ints[flat]) }

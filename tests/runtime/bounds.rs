@@ -38,7 +38,7 @@ mod guarded {
     fn stays_inside<T: Scalar>() {
         let (mut input, mut output, mut totals) = (Guarded::new(), Guarded::new(), Guarded::new());
         let widened = |x: &[Tensor]| Ok(vec![x[0].cast(f64::DTYPE).abs().cast(T::DTYPE), x[0].max(-1, false)]);
-        let plain = |x: &[Tensor]| Ok(vec![x[0].maximum(&x[0].abs()), x[0].min(-1, false)]);
+        let plain = |x: &[Tensor]| Ok(vec![x[0].maximum(x[0].abs()), x[0].min(-1, false)]);
         let graphs = [Tensor::trace(&[T::DTYPE], widened).unwrap(), Tensor::trace(&[T::DTYPE], plain).unwrap()];
         let one: T = true.cast();
         for kernel in engines().flat_map(|engine| graphs.clone().map(|graph| engine.kernel(graph))) {
