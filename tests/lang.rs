@@ -542,3 +542,9 @@ fn a_thread_that_flushes_subnormals_gets_the_same_numbers() {
     });
     assert_eq!(flushing.join().unwrap(), answers());
 }
+
+#[test]
+fn a_masked_shift_keeps_the_bits_that_the_mask_names() {
+    let text = "x = i8([-128, -1, 100]); (x >> 4) & 15, (x >> 4) & 31, (x >> 4) & 7, (x >> 9) & 1";
+    assert_eq!(show(&mut Session::new(Engine::new()), text), "([ 8 15  6], [24 31  6], [0 7 6], [1 1 0])");
+}

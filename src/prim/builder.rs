@@ -99,6 +99,13 @@ fn simplify<'a>(prim: Prim, dtype: DType, args: &[Val<'a>]) -> Option<Val<'a>> {
         (And | Or | Min | Max, &[a, b]) if a.id() == b.id() => a,
         (And, &[x, c] | &[c, x]) if is(c, u64::MAX) => x,
         (And, &[_, c] | &[c, _]) if is(c, 0) => c,
+        // Masking off the copies of the sign is how a language without logical shifts writes one.
+        (And, &[shifted, mask]) if dtype.is_signed_int() => {
+            let [x, count] = shifted.operands_of(Shr)?;
+            let count = count.constant()?.bits();
+            let is_logical = count < dtype.bits().into() && is(mask, dtype.unsigned().highest().bits() >> count);
+            is_logical.then(|| (x.unsigned_bits() >> count).bitcast(dtype))?
+        }
         (Or, &[_, c] | &[c, _]) if is(c, u64::MAX) => c,
         (Or | Xor, &[x, c] | &[c, x]) if is(c, 0) => x,
         (Xor, &[x, c] | &[c, x]) if is(c, u64::MAX) => !x,
