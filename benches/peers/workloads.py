@@ -120,7 +120,7 @@ OTHERS = (
     Workload("huber", "d = abs(x - y); where(d < 1.0, 0.5*d*d, d - 0.5)", dict(x=vec(), y=vec())),
     Workload("gaussian_f64", "z = (x - m) / s; exp(-0.5*z*z) / s", {k: vec(1, 3, "f64") for k in "xms"}),
     Workload("gate_f16", "sigmoid(a) * tanh(b)", dict(a=vec(dtype="f16"), b=vec(dtype="f16"))),
-    Workload("quantise_u8", "cast(clamp(round(x*25.0 + 128.0), 0.0, 255.0), 'u8')", dict(x=vec())),
+    Workload("quantise_u8", "cast(clamp(round(x*32.0) + 128.0, 0.0, 255.0), 'u8')", dict(x=vec())),
     Workload("mix_u8", "(a & b) + ((a ^ b) >> 1)", dict(a=vec(0, 256, "u8"), b=vec(0, 256, "u8"))),
     Workload("unit_vectors", f"x / sqrt(sum(x*x, {ROW_SUM}))", dict(x=mat(1, 2)), cols=3),
     Workload("softmax_10", "softmax(x, axis=-1)", dict(x=mat()), cols=10),
