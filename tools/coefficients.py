@@ -299,6 +299,25 @@ APPROXIMATIONS = [
         Size(7, 7),
         lambda t: t,
     ),
+    Approximation(
+        "GAMMA",
+        "(Γ(y) e^y / y^x)², where y = 1 + x",
+        lambda x: (mp.gamma(1 + x) * mp.exp(1 + x) / (1 + x) ** x) ** 2,
+        (0, 170),
+        Size(4, 3, up_to=34),
+        Size(9, 8),
+    ),
+    Approximation(
+        "I0_NEAR", "I0(x), in x²", lambda z: mp.besseli(0, mp.sqrt(z)), (0, 144), Size(9, up_to=49), Size(18), at_zero=1
+    ),
+    Approximation(
+        "I0_FAR",
+        "x (I0(x) / e^x)², in 1/x",
+        lambda t: (mp.besseli(0, 1 / t) / mp.exp(1 / t)) ** 2 / t,
+        (0, 1 / mp.mpf(12)),
+        Size(6, up_to=1 / 7),
+        Size(16),
+    ),
 ]
 
 

@@ -26,7 +26,6 @@ pub(crate) use activation::*;
 pub(crate) use composite::*;
 pub(crate) use exponential::exp_nonpositive;
 pub(crate) use power::rsqrt;
-pub(crate) use special::{gamma, i0};
 pub(crate) use trig::sinc;
 
 use crate::prim::{Callout, Math, Val};
@@ -50,5 +49,6 @@ routines! {
     trig { sin(x) = Sin, cos(x) = Cos, tan(x) = Tan }
     inverse_trig { asin(x) = Asin, acos(x) = Acos, atan(x) = Atan, atan2(y, x) = Atan2 }
     hyperbolic { sinh(x) = Sinh, cosh(x) = Cosh, tanh(x) = Tanh, asinh(x) = Asinh, acosh(x) = Acosh, atanh(x) = Atanh }
-    special { erf(x) = Erf, erfc(x) = Erfc, erfinv(x) = Erfinv, lgamma(x) = Lgamma, digamma(x) = Digamma }
+    special { erf(x) = Erf, erfc(x) = Erfc, erfinv(x) = Erfinv, i0(x) = I0 }
+    special { gamma(x) = Gamma, lgamma(x) = Lgamma, digamma(x) = Digamma }
 }

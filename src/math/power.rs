@@ -13,7 +13,7 @@ use crate::prim::{Callout, Math, Val};
 /// log x as a sum of two floats, with ten bits more than one would hold.
 ///
 /// log(1 + f) = s + s³/12 + s⁵ P(s²), where s = f / (1 + f/2). The first two terms keep their rounding errors.
-fn long_log(x: Val) -> [Val; 2] {
+pub(super) fn long_log(x: Val) -> [Val; 2] {
     let Split { minus_e, f } = Split::of_usual(x);
     let ([twelfth, twelfth_low], [ln_2, ln_2_low]) = (TWELFTH_PARTS.first(x), LN_2_PARTS.first(x));
     let half = f * 0.5;

@@ -1,12 +1,14 @@
-//! The error and gamma functions.
+//! The error and gamma functions, and a Bessel function.
 
 use std::f64::consts::{LN_2, LOG2_E};
 
 use super::{
-    coefficients::{DIGAMMA, ERF, ERFC, ERFINV, EXP, LGAMMA, STIRLING},
-    exponential::Scale,
+    coefficients::{DIGAMMA, ERF, ERFC, ERFINV, EXP, GAMMA, I0_FAR, I0_NEAR, LGAMMA, STIRLING},
+    exponential::{Scale, exp},
     float::PerPrecision,
     logarithm::log,
+    power::long_log,
+    trig::sinc,
 };
 use crate::prim::{Callout, Val};
 
@@ -52,10 +54,26 @@ pub(super) fn digamma(x: Val) -> Val {
     (inverse.mul_add(DIGAMMA.at(inverse), log(x + 2)) - 1.0 / x).patch_callout(x.lt(0), Callout::Digamma, &[x])
 }
 
-pub(crate) fn gamma(x: Val) -> Val {
-    Val::call(Callout::Gamma, &[x])
+/// Γ(y) = e^(a log y - y) √R(a), where a = |x| and y = 1 + a. Γ(a) is that over a, and Γ(-a) = -1 / (a sinc(a) Γ(y)).
+///
+/// Whole numbers call out, so factorials are correctly rounded.
+pub(super) fn gamma(x: Val) -> Val {
+    let (a, y) = (x.abs(), x.abs() + 1);
+    let [high, low] = long_log(y);
+    let product = a * high;
+    let scale = Scale::nearest(product - y, LOG2_E);
+    let [whole_high, whole_low] = scale.minus_log();
+    let r = product + whole_high - y + (a.mul_add(high, -product) + a.mul_add(low, whole_low));
+    let factorial = scale.times(&EXP, r) * GAMMA.at(a).sqrt();
+    let is_negative = x.lt(0);
+    let quotient = factorial.patch(is_negative, 1) / x.patch(is_negative, x * sinc(a) * factorial);
+    quotient.patch_callout(!a.lt(PerPrecision(34.0, 170.0)) | x.eq(x.trunc()), Callout::Gamma, &[x])
 }
 
-pub(crate) fn i0(x: Val) -> Val {
-    Val::call(Callout::I0, &[x])
+/// I0(a) is a series in a² near zero, and e^a √(P(1/a) / a) farther out.
+pub(super) fn i0(x: Val) -> Val {
+    let (a, inverse) = (x.abs(), 1.0 / x.abs());
+    let far = exp(a) * (inverse * I0_FAR.at(inverse)).sqrt();
+    let y = a.lt(PerPrecision(7.0, 12.0)).select(I0_NEAR.at(a * a), far);
+    y.patch_callout(a.gt(PerPrecision(88.0, 709.0)), Callout::I0, &[x])
 }

@@ -33,6 +33,7 @@ fn whole_powers_and_their_inverses_are_exact() {
     for exponent in 0..=10 {
         assert_exact(|[x]| log10(x), [10u64.pow(exponent) as f64], exponent.into());
         assert_exact(|[x]| log2(x), [2u32.pow(exponent).into()], exponent.into());
+        assert_exact(|[x]| gamma(x), [(exponent + 1).into()], (1..=exponent).product::<u32>().into());
         assert_exact(|[x]| exp2(x), [exponent.into()], 2u32.pow(exponent).into());
         assert_exact(|[x]| rsqrt(x), [4u32.pow(exponent).into()], 1.0 / f64::from(2u32.pow(exponent)));
     }
@@ -50,6 +51,7 @@ fn landmarks_are_exact() {
     assert_exact(|[x]| atan(x), [1.0], FRAC_PI_4);
     assert_exact(|[x]| sigmoid(x), [0.0], 0.5);
     assert_exact(|[x]| erfc(x), [0.0], 1.0);
+    assert_exact(|[x]| i0(x), [0.0], 1.0);
     assert_exact(|[x]| lgamma(x), [1.0], 0.0);
     assert_exact(|[x]| lgamma(x), [2.0], 0.0);
 }
