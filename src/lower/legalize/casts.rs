@@ -1,6 +1,6 @@
 //! Every cast, from the few conversions that a target has. Each rounds once.
 
-use super::{Target, integers::compare};
+use super::{Target, integers::compare, nans::Nans};
 use crate::{
     dtype::DType::{self, *},
     prim::{Prim, Val},
@@ -19,7 +19,7 @@ pub(super) fn convert(x: Val, to: DType, target: Target) -> Val {
         (F32 | F64, Bool) => x.ne(0),
         (_, Bool) => compare(Prim::Ne, x, x.lit(0), target),
         (_, F16) => to_f16(halfway_to(F16, x, target), target),
-        (_, BF16) => (rounded_for_bf16(halfway_to(BF16, x, target)) >> 16).cast(U16).bitcast(BF16),
+        (_, BF16) => to_bf16(halfway_to(BF16, x, target), Nans::Any),
         (from, _) if from.is_int() == to.is_int() => x.cast(to),
         (F32 | F64, _) => float_to_int(x, to, target),
         _ => int_to_float(x, to, target),
@@ -103,15 +103,20 @@ fn halfway_to(half: DType, x: Val, target: Target) -> Val {
 }
 
 /// Bits whose upper half is the nearest `bf16`.
-fn rounded_for_bf16(x: Val) -> Val {
+fn rounded_for_bf16(x: Val, nans: Nans) -> Val {
     let bits = x.unsigned_bits();
-    (bits + 0x7FFF + (bits >> 16 & 1)).patch(x.is_nan(), f32::NAN.to_bits())
+    let rounded = bits + 0x7FFF + (bits >> 16 & 1);
+    if nans == Nans::Short { rounded } else { rounded.patch(x.is_nan(), f32::NAN.to_bits()) }
+}
+
+pub(super) fn to_bf16(x: Val, nans: Nans) -> Val {
+    (rounded_for_bf16(x, nans) >> 16).cast(U16).bitcast(BF16)
 }
 
 /// An `f32` cast to `half` and back, which happens between any two ops on halves.
-pub(super) fn round_in_place(x: Val, half: DType, target: Target) -> Val {
+pub(super) fn round_in_place(x: Val, nans: Nans, half: DType, target: Target) -> Val {
     if half == BF16 {
-        return (rounded_for_bf16(x) & 0xFFFF_0000u32).bitcast(F32);
+        return (rounded_for_bf16(x, nans) & 0xFFFF_0000u32).bitcast(F32);
     }
     if target.is_wide() {
         return x.cast(F16).cast(F32);

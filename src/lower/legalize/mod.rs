@@ -11,9 +11,11 @@
 
 mod casts;
 mod integers;
+mod nans;
 
 use smallvec::SmallVec;
 
+use self::nans::Nans;
 use super::Target;
 use crate::{
     dtype::DType,
@@ -24,11 +26,18 @@ use crate::{
 pub(super) fn legalize(nest: &Nest, target: Target) -> Nest {
     let builder = Builder::new(Math::Vector);
     let mut legal: Vec<Option<Val>> = vec![None; nest.program.len()];
+    let mut nans = vec![Nans::Any; nest.program.len()];
     for id in nest.program.needed(nest.roots(), |_, inst, need| inst.args().iter().copied().for_each(need)) {
         let inst = &nest.program[id];
         let args: SmallVec<[Val; 3]> = inst.args().iter().filter_map(|arg| legal[arg.index()]).collect();
+        nans[id.index()] = Nans::of(&nest.program, inst, &nans);
         legal[id.index()] = Some(match through_half(&nest.program, inst) {
-            Some((x, half)) => casts::round_in_place(legal[x.index()].expect("it is needed"), half, target),
+            Some((x, half)) => {
+                casts::round_in_place(legal[x.index()].expect("it is needed"), nans[x.index()], half, target)
+            }
+            None if (inst.prim, inst.dtype) == (Prim::Convert, DType::BF16) && args[0].dtype() == DType::F32 => {
+                casts::to_bf16(args[0], nans[inst.args()[0].index()])
+            }
             None => rewrite(&builder, inst, &args, target),
         });
     }
