@@ -400,6 +400,38 @@ fn reductions_at_the_edges() {
 }
 
 #[test]
+fn softmax_on_short_rows_is_as_accurate_as_pytorch() {
+    // PyTorch's mean errors in ULPs on standard normal rows: of `softmax`, and of `log_softmax`.
+    for (columns, bounds) in [(8, [0.70, 0.38]), (10, [0.72, 0.37]), (16, [0.77, 0.35]), (23, [0.80, 0.35])] {
+        let x = Tensor::randn(&[2000, columns], F32, 0);
+        let of_row = |row: &[f64]| {
+            let sum: f64 = row.iter().map(|x| x.exp()).sum();
+            row.iter().map(|x| x.exp() / sum).collect::<Vec<_>>()
+        };
+        let exact: Vec<f64> = values(&x).chunks(columns).flat_map(of_row).collect();
+        let logs = exact.iter().map(|weight| weight.ln()).collect();
+        for ((got, want), bound) in [(x.softmax(-1), exact), (x.log_softmax(-1), logs)].into_iter().zip(bounds) {
+            let ulps = |(got, want): (&f64, &f64)| (got - want).abs() / (want.abs().log2().floor() - 23.0).exp2();
+            let mean = values(&got).iter().zip(&want).map(ulps).sum::<f64>() / want.len() as f64;
+            assert!(mean < bound, "{mean} ULP on rows of {columns}");
+        }
+    }
+}
+
+#[test]
+fn rounding_to_bf16_keeps_every_nan() {
+    let all_nans = |x: Tensor| x.isnan().all(.., false).item::<bool>().unwrap();
+    let long = vector(&[0x7FFF_FFFFu32, 0xFFFF_8000, 0x7F80_0001]).bitcast(F32);
+    let short = vector(&[0x7FFFu16, 0xFFFF, 0x7F81]).bitcast(BF16);
+    let ones = vector(&[1f32; 3]).cast(BF16).eval().unwrap();
+    assert!(all_nans((&long + &ones).cast(BF16) * &ones));
+    assert!(all_nans((&short * &ones).silu() + &ones));
+    assert!(all_nans(-&short + (-&ones).sqrt()));
+    assert!(all_nans((&long * &ones).cast(BF16).eval().unwrap()));
+    assert!(all_nans((&short * &ones).eval().unwrap()));
+}
+
+#[test]
 fn softmax_and_the_norms_are_accurate_on_offset_data() {
     let columns = 300;
     for (dtype, offset) in [(F32, 0), (F32, 1000), (F64, 0), (F16, 10), (BF16, 10)] {

@@ -57,7 +57,10 @@ pub enum Lanewise {
 pub enum Reduction {
     /// The sum. Integers wrap, bools are or-ed, and 16-bit floats accumulate in `f32`.
     Sum,
-    /// The product, likewise. Bools are and-ed.
+    /// `Sum`, for weights from 0 to 1, as in a softmax. It rounds only once on a short row, which `Sum` adds in order.
+    /// With an infinite element it may be NaN.
+    WeightSum,
+    /// The product, like `Sum`. Bools are and-ed.
     Prod,
     /// The largest, or NaN if there is one.
     Max,
@@ -76,6 +79,7 @@ impl Reduction {
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Sum => "sum",
+            Self::WeightSum => "weight_sum",
             Self::Prod => "prod",
             Self::Max => "max",
             Self::Min => "min",

@@ -37,7 +37,9 @@ impl Op {
             Self::View(view) => return view.shape(first),
             Self::Reduce { reduction, axes, keepdims } => {
                 let set = axes.resolve(op, first.len())?;
-                if set.count(first) == 0 && !matches!(reduction, Reduction::Sum | Reduction::Prod | Reduction::NanMax) {
+                let has_identity =
+                    matches!(reduction, Reduction::Sum | Reduction::WeightSum | Reduction::Prod | Reduction::NanMax);
+                if set.count(first) == 0 && !has_identity {
                     return refuse(format!("shape {first:?} has no elements along axis {axes}, so there is no answer"));
                 }
                 let size = |axis| if set.contains(axis) { keepdims.then_some(1) } else { Some(first[axis]) };

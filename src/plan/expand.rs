@@ -120,7 +120,7 @@ impl<'a> Expander<'a> {
 
     fn reduce(&mut self, reduction: Reduction, x: Val<'a>, folds: &mut Folds) -> Val<'a> {
         let prim = match reduction {
-            Reduction::Sum => Prim::Add,
+            Reduction::Sum | Reduction::WeightSum => Prim::Add,
             Reduction::Prod => Prim::Mul,
             Reduction::Max | Reduction::NanMax | Reduction::ArgMax => Prim::Max,
             Reduction::Min | Reduction::ArgMin => Prim::Min,

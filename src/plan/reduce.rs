@@ -31,7 +31,7 @@ impl Reduction {
     /// The op that takes in one more element.
     pub(super) fn step(self) -> BOp {
         match self {
-            Self::Sum => BOp::Add,
+            Self::Sum | Self::WeightSum => BOp::Add,
             Self::Prod => BOp::Mul,
             Self::Max | Self::ArgMax => BOp::Maximum,
             Self::Min | Self::ArgMin => BOp::Minimum,
@@ -45,7 +45,7 @@ impl Reduction {
             if dtype == DType::Bool { Constant::new(sign > 0.0) } else { Constant::new(sign * f64::INFINITY) }
         };
         match self {
-            Self::Sum => dtype.zero(),
+            Self::Sum | Self::WeightSum => dtype.zero(),
             Self::Prod => dtype.one(),
             Self::Max | Self::ArgMax | Self::NanMax => infinity(-1.0).cast(dtype),
             Self::Min | Self::ArgMin => infinity(1.0).cast(dtype),
@@ -65,6 +65,7 @@ impl Flow {
         let (reduction, working) = match (reduction, dtype) {
             (Reduction::ArgMax, _) => return self.position_of(Reduction::Max, x, axes),
             (Reduction::ArgMin, _) => return self.position_of(Reduction::Min, x, axes),
+            (Reduction::WeightSum, _) => return self.weight_sum(x, axes),
             (Reduction::Sum | Reduction::NanMax, DType::Bool) => (Reduction::Max, DType::U8),
             (_, DType::Bool) => (reduction, DType::U8),
             (Reduction::NanMax, _) if dtype.is_int() => (Reduction::Max, dtype),
@@ -92,6 +93,20 @@ impl Flow {
             result = self.lanewise(BOp::Add, &[&result, &zero]);
         }
         self.cast(&result, dtype)
+    }
+
+    /// On a short row, each weight is split in two: a part so coarse that its sum is exact, and a tiny rest.
+    fn weight_sum(&mut self, x: &Value, axes: AxisSet) -> Value {
+        let dtype = self.dtype(x);
+        if !matches!(dtype, DType::F32 | DType::F64) || !(3..SHORT_ROW).contains(&axes.count(x.shape())) {
+            return self.reduce(Reduction::Sum, x, axes);
+        }
+        let above_sum = self.full(Constant::new(SHORT_ROW as f64).cast(dtype), &[]);
+        let raised = self.lanewise(BOp::Add, &[x, &above_sum]);
+        let coarse = self.lanewise(BOp::Sub, &[&raised, &above_sum]);
+        let rest = self.lanewise(BOp::Sub, &[x, &coarse]);
+        let [coarse, rest] = [coarse, rest].map(|part| self.reduce(Reduction::Sum, &part, axes));
+        self.lanewise(BOp::Add, &[&coarse, &rest])
     }
 
     /// The smallest position at which the extreme is found. Only a NaN fails to equal it where it is found.

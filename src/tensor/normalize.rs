@@ -16,7 +16,7 @@ impl Tensor {
     pub fn softmax(&self, axes: impl Into<Axes>) -> Self {
         let axes = axes.into();
         let weights = self.below_largest("softmax", &axes).exp_nonpositive();
-        (&weights * weights.reduce(Reduction::Sum, &axes, true).reciprocal()).rounded_like(self)
+        (&weights * weights.reduce(Reduction::WeightSum, &axes, true).reciprocal()).rounded_like(self)
     }
 
     /// The logarithm of [`softmax`](Self::softmax), accurate where that underflows.
@@ -44,7 +44,8 @@ impl Tensor {
     #[track_caller]
     pub(super) fn log_of_summed_exp(&self, axes: &Axes) -> Self {
         // The sum is at least 1, so the subtraction is exact, and `log1p` is more accurate than `log`.
-        (self.exp_nonpositive().reduce(Reduction::Sum, axes, true) - 1).log1p()
+        let excess = self.exp_nonpositive().reduce(Reduction::WeightSum, axes, true) - 1;
+        excess.cast(DType::F64).log1p().rounded_like(self)
     }
 
     /// A NaN may stay out of the largest, because it reaches the whole row through the sum.

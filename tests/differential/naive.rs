@@ -107,6 +107,7 @@ fn combine(reduction: Reduction, dtype: DType, row: &[Constant]) -> Constant {
         Constant::new(first_nan.or(row.iter().position(is_best)).unwrap() as i64)
     };
     match reduction {
+        Reduction::WeightSum => combine(Reduction::Sum, dtype, row),
         Reduction::Sum if dtype.is_float() => Constant::new(floats.fold(0.0, |sum, x| sum + x)).cast(dtype),
         Reduction::Prod if dtype.is_float() => Constant::new(floats.product::<f64>()).cast(dtype),
         Reduction::Sum => Constant::new(ints.fold(0, u64::wrapping_add)).cast(dtype),

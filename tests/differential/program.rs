@@ -225,10 +225,11 @@ impl<'a, 'b> Program<'a, 'b> {
             _ => (0..rank).filter(|_| !self.choices.one_in(3)).collect(),
         };
         let is_empty = axes.iter().any(|&axis| x.array.shape[axis] == 0);
-        let reduction =
-            self.choices.pick(&[Sum, Sum, Prod, Sum, Max, Min, NanMax, ArgMax, ArgMin][..if is_empty { 3 } else { 9 }]);
-        let x = if matches!(reduction, Sum | Prod) {
-            self.tamed(x, if reduction == Sum { 4.0 } else { 1.0 })
+        let reduction = self
+            .choices
+            .pick(&[Sum, Sum, Prod, WeightSum, Max, Min, NanMax, ArgMax, ArgMin][..if is_empty { 3 } else { 9 }]);
+        let x = if matches!(reduction, Sum | WeightSum | Prod) {
+            self.tamed(x, if reduction == Prod { 1.0 } else { 4.0 })
         } else {
             x.clone()
         };
