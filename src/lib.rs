@@ -15,6 +15,9 @@ compile_error!("tensorlift needs a little-endian target");
 mod dtype;
 mod error;
 
+#[doc(hidden)]
+pub mod allocation;
+
 mod prim;
 
 mod math;

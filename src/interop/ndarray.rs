@@ -29,8 +29,9 @@ use ndarray::{
 };
 
 use crate::{
+    allocation,
     dtype::Scalar,
-    error::{Error, ErrorKind, Result},
+    error::{Error, Result},
     graph::Layout,
     runtime::{Buffer, BufferMut, Kernel, View, ViewMut},
     tensor::Tensor,
@@ -144,9 +145,12 @@ impl Kernel {
             return Err(Error::argument(OP, format!("the kernel has {outputs} outputs, not 1")));
         };
         let (dimension, layout) = (dimension::<D>(OP, shape)?, Layout::contiguous(shape)?);
-        let (count, mut elements) = (layout.count(), Vec::new());
-        elements.try_reserve_exact(count).map_err(|_| ErrorKind::OutOfMemory { bytes: count * size_of::<T>() })?;
-        self.run(inputs, &mut [ViewMut::with_layout(BufferMut::uninit(elements.spare_capacity_mut()), layout)])?;
+        let count = layout.count();
+        let mut elements = allocation::with_capacity(count)?;
+        self.run(
+            inputs,
+            &mut [ViewMut::with_layout(BufferMut::uninit(&mut elements.spare_capacity_mut()[..count]), layout)],
+        )?;
         // SAFETY: the run succeeded, so it wrote every element.
         unsafe { elements.set_len(count) };
         Ok(Array::from_shape_vec(dimension, elements).expect("the shape has that many elements"))

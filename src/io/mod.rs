@@ -21,13 +21,15 @@ mod npz;
 mod read;
 mod safetensors;
 mod source;
+mod whole;
 mod write;
 
 use std::path::Path;
 
 pub use format::Format;
 pub use read::TensorFile;
-pub use write::{save, write_whole};
+pub use whole::{remove_unfinished, write_whole};
+pub use write::save;
 
 use crate::error::{Error, ErrorKind};
 

@@ -37,8 +37,8 @@ pub(super) fn read_header(source: &Source) -> io::Result<Header> {
     }
     let data_start = 8 + length;
     let data_size = source.size().checked_sub(data_start).ok_or_else(|| truncated("it ends inside its header"))?;
-    let mut text = vec![0; length as usize];
-    reader.read_exact(&mut text)?;
+    let mut text = Vec::new();
+    reader.take(length).read_to_end(&mut text)?;
     let damaged = |error| invalid(format!("its safetensors header is damaged: {error}"));
     let entries: BTreeMap<String, Value> = serde_json::from_slice(&text).map_err(damaged)?;
 

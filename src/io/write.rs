@@ -1,14 +1,9 @@
-//! Files that are written whole or not at all.
+//! Tensors to a file of any format.
 #![forbid(unsafe_code)]
 
-use std::{
-    collections::HashSet,
-    fs::{self, File},
-    io::{self, BufWriter, Write},
-    path::{Path, PathBuf},
-};
+use std::{collections::HashSet, path::Path};
 
-use super::{Format, array::Output, file_error, npy, npz, safetensors};
+use super::{Format, array::Output, file_error, npy, npz, safetensors, write_whole};
 use crate::{error::Result, runtime::Engine, tensor::Tensor};
 
 /// Evaluates tensors together and writes them, in the format that the path's extension names.
@@ -37,51 +32,4 @@ pub fn save(engine: &Engine, path: impl AsRef<Path>, tensors: &[(impl AsRef<str>
         Format::Npz => npz::write(writer, &arrays),
         Format::Safetensors => safetensors::write(writer, &arrays),
     })
-}
-
-/// Calls `write` on a new file beside `path`, and renames that file to `path` if all went well.
-///
-/// A file that is replaced keeps its permissions, and a symbolic link is followed, even to a file that is not there
-/// yet. A device or a named pipe is written directly.
-pub fn write_whole(path: impl AsRef<Path>, write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> Result<()> {
-    let path = path.as_ref();
-    replace(path, |file| {
-        let mut writer = BufWriter::new(file);
-        write(&mut writer)?;
-        writer.flush()
-    })
-    .map_err(|cause| file_error("write", path, cause))
-}
-
-fn replace(path: &Path, write: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
-    // A rename asks nothing of the file that it replaces, so a read-only one is refused here.
-    let (target, permissions) = match File::options().write(true).open(path) {
-        Ok(old) => match old.metadata()? {
-            regular if regular.is_file() => (fs::canonicalize(path)?, Some(regular.permissions())),
-            _device => return write(&old),
-        },
-        Err(error) if error.kind() == io::ErrorKind::NotFound => (end_of_links(path)?, None),
-        Err(error) => return Err(error),
-    };
-    // Created here, because `tempfile`'s own files are private and a result should follow the umask.
-    let folder = target.parent().ok_or(io::ErrorKind::IsADirectory)?;
-    let new = tempfile::Builder::new().prefix(".tensorlift-").make_in(folder, |name| File::create_new(name))?;
-    if let Some(permissions) = permissions {
-        new.as_file().set_permissions(permissions)?;
-    }
-    write(new.as_file())?;
-    new.persist(target)?;
-    Ok(())
-}
-
-/// Where a file that does not exist yet belongs, which `canonicalize` cannot tell.
-fn end_of_links(path: &Path) -> io::Result<PathBuf> {
-    const MAX_LINKS: usize = 64;
-    let mut path = std::path::absolute(path)?;
-    for _ in 0..MAX_LINKS {
-        let Ok(target) = fs::read_link(&path) else { return Ok(path) };
-        path.pop();
-        path.push(target);
-    }
-    Err(io::Error::other("there are too many symbolic links"))
 }

@@ -3,11 +3,11 @@
 use super::{
     context::Context,
     diagnostic::{Fault, Outcome},
-    memory,
     object::Object,
     syntax::Name,
 };
 use crate::{
+    allocation,
     dtype::DType,
     graph::{Axes, check_shape},
     tensor::{Literal, Operand, Tensor},
@@ -134,7 +134,7 @@ impl<T: Argument> Argument for Option<T> {
 
 impl<T: Argument> Argument for Vec<T> {
     fn of(object: &Object, context: &Context) -> Outcome<Self> {
-        memory::collect(object.items()?.iter().map(|item| T::of(item, context)))
+        allocation::try_collect(object.items()?.iter().map(|item| T::of(item, context)))
     }
 }
 

@@ -2,10 +2,11 @@
 
 use super::{
     diagnostic::{Fault, Outcome},
-    literal, memory,
+    literal,
     object::Object,
 };
 use crate::{
+    allocation,
     dtype::DType,
     tensor::{Literal, Operand, Tensor},
 };
@@ -18,11 +19,11 @@ impl Object {
             &Self::Number(number) => Tensor::constant(literal::convert(number, dtype.unwrap_or(holding(&[number])))?),
             Self::Sequence(sequence) => {
                 let (shape, mut numbers) = (self.first_shape(), Vec::new());
-                memory::reserve(&mut numbers, sequence.weight())?;
+                allocation::reserve(&mut numbers, sequence.weight())?;
                 if self.gather(&shape, &mut numbers) {
                     let dtype = dtype.unwrap_or_else(|| holding(&numbers));
                     let constants = numbers.into_iter().map(|number| literal::convert(number, dtype));
-                    Tensor::from_constants(dtype, &shape, memory::collect(constants)?)
+                    Tensor::from_constants(dtype, &shape, allocation::try_collect(constants)?)
                 } else {
                     stack(sequence.items(), dtype)?
                 }
@@ -66,7 +67,7 @@ impl Object {
 }
 
 fn stack(rows: &[Object], dtype: Option<DType>) -> Outcome<Tensor> {
-    let rows = memory::collect(rows.iter().map(|row| row.to_tensor(dtype)))?;
+    let rows = allocation::try_collect(rows.iter().map(|row| row.to_tensor(dtype)))?;
     for pair in rows.windows(2) {
         if let (Ok(first), Ok(second)) = (pair[0].shape(), pair[1].shape())
             && first != second

@@ -8,8 +8,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{diagnostic::Outcome, memory, object::Object};
-use crate::{dtype::Constant, error::Result, runtime::Engine, tensor::Tensor};
+use super::{diagnostic::Outcome, object::Object};
+use crate::{allocation, dtype::Constant, error::Result, runtime::Engine, tensor::Tensor};
 
 type Printer = Arc<dyn Fn(&str) + Send + Sync>;
 
@@ -61,7 +61,7 @@ impl Context {
 
     /// Evaluates a tensor and reads it in row-major order.
     pub fn elements(&self, tensor: &Tensor) -> Outcome<Vec<Constant>> {
-        memory::collect(self.force(tensor)?.elements()?.map(Ok))
+        Ok(allocation::collect(self.force(tensor)?.elements()?)?)
     }
 
     /// Runs something that makes or reads an array.

@@ -5,12 +5,13 @@ use super::{
     call::{Arguments, Given},
     context::Context,
     diagnostic::{Fault, Outcome, Span},
-    index, memory,
+    index,
     object::{Object, Sequence},
     operator,
     scope::{Locals, Scope},
     syntax::{Code, Definition, Name, Operator, Passing, Step},
 };
+use crate::allocation;
 
 /// How deep user functions may call each other.
 const MAX_CALL_DEPTH: usize = 64;
@@ -126,7 +127,7 @@ impl<'a> Machine<'a> {
                 Passing::Spread => {
                     let items = value.items().map_err(|fault| fault.at(*span))?;
                     Sequence::check_length(arguments.positional.len() + items.len())?;
-                    memory::reserve(&mut arguments.positional, items.len())?;
+                    allocation::reserve(&mut arguments.positional, items.len())?;
                     arguments.positional.extend(items.into_iter().map(given));
                 }
                 Passing::Keyword(name) => arguments.keywords.push((name.clone(), given(value))),

@@ -15,7 +15,6 @@ mod kernel;
 mod library;
 mod literal;
 mod machine;
-mod memory;
 mod object;
 mod operator;
 mod scope;

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use super::{
     diagnostic::{Fault, Outcome},
     library::Builtin,
-    memory,
     syntax::{Definition, Name},
 };
 use crate::{
+    allocation,
     dtype::DType,
     graph::Index,
     tensor::{Literal, Tensor},
@@ -90,7 +90,7 @@ impl Sequence {
     pub fn extend(&mut self, items: impl IntoIterator<Item = Object>) -> Outcome<()> {
         let items = items.into_iter();
         Self::check_length(items.size_hint().0)?;
-        memory::reserve(&mut self.items, items.size_hint().0)?;
+        allocation::reserve(&mut self.items, items.size_hint().0)?;
         for item in items {
             self.weight += 1;
             if let Object::Sequence(inner) = &item {
@@ -132,11 +132,11 @@ impl Object {
     /// The items of a list or tuple, or the rows of an array.
     pub fn items(&self) -> Outcome<Vec<Self>> {
         match self {
-            Self::Sequence(sequence) => memory::collect(sequence.items.iter().cloned().map(Ok)),
+            Self::Sequence(sequence) => Ok(allocation::collect(sequence.items.iter().cloned())?),
             Self::Tensor(tensor) => {
                 let rows = self.length()?;
                 Sequence::check_length(rows)?;
-                memory::collect((0..rows as isize).map(|row| Ok(tensor.slice(&[Index::At(row)]).into())))
+                Ok(allocation::collect((0..rows as isize).map(|row| tensor.slice(&[Index::At(row)]).into()))?)
             }
             other => Err(other.is_not("a list, a tuple or an array")),
         }

@@ -1,6 +1,6 @@
 //! A program's result, as tensors or as text.
 
-use std::fmt;
+use std::fmt::{self, Write};
 
 use super::{
     diagnostic::Diagnostic,
@@ -85,11 +85,12 @@ impl fmt::Display for Object {
             Self::Text(text) => write!(f, "'{}'", text.escape_debug()),
             Self::DType(dtype) => write!(f, "{dtype}"),
             Self::Sequence(sequence) => {
-                let items: Vec<_> = sequence.items().iter().map(Self::to_string).collect();
-                let joined = match items.iter().any(|item| item.contains('\n')) {
-                    true => items.join(",\n").replace('\n', "\n "),
-                    false => items.join(", "),
-                };
+                // No item prints a NUL, so it holds the place of a separator until the last item is known.
+                let (items, mut joined) = (sequence.items(), String::new());
+                items.iter().try_for_each(|item| write!(joined, "{item}\0"))?;
+                joined.pop();
+                let separator = if joined.contains('\n') { ",\n " } else { ", " };
+                let joined = joined.replace('\n', "\n ").replace('\0', separator);
                 match sequence.brackets {
                     Brackets::List => write!(f, "[{joined}]"),
                     Brackets::Tuple if items.len() == 1 => write!(f, "({joined},)"),

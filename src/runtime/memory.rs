@@ -6,7 +6,10 @@ use std::{
     sync::{Arc, Mutex, PoisonError, Weak},
 };
 
-use crate::error::{ErrorKind, Result};
+use crate::{
+    allocation,
+    error::{ErrorKind, Result},
+};
 
 const CACHE_LINE: usize = 64;
 
@@ -92,7 +95,8 @@ impl Pool {
         let (allocation, pool) = if bytes < POOLED {
             (Allocation::new(bytes), Weak::new())
         } else {
-            let fresh = || Allocation::new(bytes).or_else(|| (self.clear(), Allocation::new(bytes)).1);
+            let attempt = || allocation::checked(|| Allocation::new(bytes));
+            let fresh = || attempt().or_else(|| (self.clear(), attempt()).1);
             (self.take(bytes).or_else(fresh), Arc::downgrade(self))
         };
         let allocation = allocation.ok_or(ErrorKind::OutOfMemory { bytes })?;

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use crate::{
+    allocation,
     backend::Operand,
     error::{ErrorKind, Result},
 };
@@ -45,7 +46,8 @@ impl Workspace {
     #[cold]
     fn grow(&mut self, Needs { bytes, operands }: Needs) -> Result<()> {
         let lines = bytes.div_ceil(64).max(self.memory.len());
-        self.memory.try_reserve_exact(lines - self.memory.len()).map_err(|_| ErrorKind::OutOfMemory { bytes })?;
+        allocation::checked(|| self.memory.try_reserve_exact(lines - self.memory.len()))
+            .map_err(|_| ErrorKind::OutOfMemory { bytes })?;
         self.memory.resize(lines, CacheLine([0; 64]));
         let (operands, unset) =
             (operands.max(self.streams.len()), Operand { address: std::ptr::null_mut(), row_stride: 0 });

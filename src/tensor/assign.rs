@@ -1,10 +1,8 @@
 //! NumPy's `x[mask]`, and its assignments as functions that give a new tensor.
 
-use super::{
-    Operand, Tensor,
-    storage::{try_collect, try_with_capacity},
-};
+use super::{Operand, Tensor};
 use crate::{
+    allocation,
     dtype::DType,
     error::{Error, Result},
     graph::{Index, Layout, Shape, ViewOp},
@@ -65,13 +63,13 @@ fn assign_slice(x: &Tensor, indices: &[Index], value: Operand) -> Result<Tensor>
     for (axis, &(index, size)) in axes.iter().enumerate().filter(|(_, (index, _))| *index != Index::from(..)) {
         let reached = ViewOp::Slice([index].into()).apply(&Layout::dense(&[shape[axis]]))?.expect("a slice is a view");
         let places = (0..reached.count()).map(|entry| reached.position(entry));
-        let mut mask = try_collect(std::iter::repeat_n(false, shape[axis]))?;
+        let mut mask = allocation::collect(std::iter::repeat_n(false, shape[axis]))?;
         places.clone().for_each(|place| mask[place] = true);
         let mut along = Shape::from_elem(1, shape.len());
         along[axis] = shape[axis];
         inside &= Tensor::from_vec(mask, &along);
         if size > 1 {
-            let mut entries = try_collect(std::iter::repeat_n(0, shape[axis]))?;
+            let mut entries = allocation::collect(std::iter::repeat_n(0, shape[axis]))?;
             places.enumerate().for_each(|(entry, place)| entries[place] = entry as i64);
             spread = spread.take(Tensor::from(entries), axis as isize);
         }
@@ -82,7 +80,7 @@ fn assign_slice(x: &Tensor, indices: &[Index], value: Operand) -> Result<Tensor>
 #[track_caller]
 fn select(x: &Tensor, mask: &Tensor) -> Result<Tensor> {
     let entry = entry_shape("index", x, mask)?;
-    let mut places = try_with_capacity(flags(mask)?.filter(|&set| set).count())?;
+    let mut places = allocation::with_capacity(flags(mask)?.filter(|&set| set).count())?;
     places.extend((0i64..).zip(flags(mask)?).filter_map(|(place, set)| set.then_some(place)));
     let entries = x.reshape(&[&[flags(mask)?.len()], entry].concat());
     Ok(entries.take(Tensor::from(places), 0))
@@ -103,7 +101,7 @@ fn assign_masked(x: &Tensor, mask: &Tensor, value: Operand) -> Result<Tensor> {
         spread = spread.squeeze(0);
     } else {
         let mut seen = 0i64;
-        let entries = try_collect(flags(mask)?.map(|set| {
+        let entries = allocation::collect(flags(mask)?.map(|set| {
             seen += i64::from(set);
             (seen - 1).max(0)
         }))?;

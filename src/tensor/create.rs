@@ -2,11 +2,9 @@
 
 use std::{f64::consts::TAU, sync::Arc};
 
-use super::{
-    Args, Literal, Node, Operand, Tensor,
-    storage::{Storage, try_collect, try_with_capacity},
-};
+use super::{Args, Literal, Node, Operand, Tensor, storage::Storage};
 use crate::{
+    allocation,
     dtype::{Constant, DType, Scalar, with_scalar},
     error::{Error, ErrorKind, Result},
     graph::{Layout, Op},
@@ -23,7 +21,7 @@ impl Tensor {
     /// Copies elements in row-major order.
     #[track_caller]
     pub fn from_slice<T: Scalar>(elements: &[T], shape: &[usize]) -> Self {
-        match try_collect(elements.iter().copied()) {
+        match allocation::collect(elements.iter().copied()) {
             Ok(copy) => Self::from_vec(copy, shape),
             Err(error) => Self::defer(Err(error)),
         }
@@ -157,7 +155,7 @@ fn dense_layout(shape: &[usize], given: usize) -> Result<Layout> {
 }
 
 fn collect<T: Scalar>(shape: &[usize], items: impl Iterator<Item = T>) -> Result<Tensor> {
-    let mut elements = try_with_capacity(Layout::contiguous(shape)?.count())?;
+    let mut elements = allocation::with_capacity(Layout::contiguous(shape)?.count())?;
     elements.extend(items);
     let layout = dense_layout(shape, elements.len())?;
     Ok(Tensor::stored(Storage::from_vec(elements), layout))

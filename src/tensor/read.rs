@@ -2,11 +2,9 @@
 
 use std::{ops::Range, panic::Location};
 
-use super::{
-    Data, Tensor,
-    storage::{Storage, try_collect},
-};
+use super::{Data, Tensor, storage::Storage};
 use crate::{
+    allocation,
     dtype::{Constant, Scalar},
     error::{Error, Result},
     graph::Layout,
@@ -27,7 +25,7 @@ impl Tensor {
     #[track_caller]
     pub fn to_vec<T: Scalar>(&self) -> Result<Vec<T>> {
         self.check_type::<T>("to_vec")?;
-        try_collect(self.contiguous().as_slice()?.iter().copied())
+        allocation::collect(self.contiguous().as_slice()?.iter().copied())
     }
 
     /// The only element. `T` must be the dtype.

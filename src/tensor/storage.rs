@@ -5,8 +5,9 @@ use std::{slice, sync::Arc};
 use smallvec::SmallVec;
 
 use crate::{
+    allocation,
     dtype::{Constant, DType, Scalar, with_scalar},
-    error::{ErrorKind, Result},
+    error::Result,
     graph::{Graph, Layout},
     runtime::{Buffer, BufferMut, Engine, View, ViewMut},
 };
@@ -32,24 +33,10 @@ unsafe impl Send for Storage {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Storage {}
 
-/// An empty vector with room for `count` elements, or an error where `Vec::with_capacity` would abort.
-pub(super) fn try_with_capacity<T>(count: usize) -> Result<Vec<T>> {
-    let mut elements = Vec::new();
-    match elements.try_reserve_exact(count) {
-        Ok(()) => Ok(elements),
-        Err(_) => Err(ErrorKind::OutOfMemory { bytes: count.saturating_mul(size_of::<T>()) }.into()),
-    }
-}
-
-/// `collect`, with a failed allocation as an error.
-pub(super) fn try_collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
-    let mut elements = try_with_capacity(items.len())?;
-    elements.extend(items);
-    Ok(elements)
-}
-
 fn decode<T: Scalar>(bytes: &[u8]) -> Result<Vec<T>> {
-    try_collect(bytes.chunks_exact(size_of::<T>()).map(|bytes| T::from_storage(bytemuck::pod_read_unaligned(bytes))))
+    allocation::collect(
+        bytes.chunks_exact(size_of::<T>()).map(|bytes| T::from_storage(bytemuck::pod_read_unaligned(bytes))),
+    )
 }
 
 impl Storage {

@@ -52,3 +52,32 @@ fn memory_past_the_limit_is_an_error_that_leaves_files_alone() {
     }
     assert_eq!((folder.names(), folder.read("y.npy")), (vec!["y.npy".into()], b"what was there".into()));
 }
+
+#[test]
+fn many_small_allocations_past_the_limit_are_an_error_too() {
+    let folder = Folder::new();
+    folder.write("long.tl", format!("x = arange(3); x{}", " + x".repeat(2_000_000)));
+    for program in ["'zeros(2000000, 2).tolist()'", "'list(zeros(3000000))'", "-f long.tl"] {
+        folder.shell(&format!("ulimit -v 200000; tensorlift eval {program}")).assert_fails(1, "error: cannot allocate");
+    }
+    let printed = folder.shell("ulimit -v 200000; tensorlift eval '[0] * 2000000'").printed();
+    assert_eq!(printed.len(), 3 * 2_000_000);
+}
+
+/// Under some of these limits, memory runs out while the header is made, when the temporary file is already there.
+#[test]
+fn memory_that_runs_out_during_a_write_leaves_no_file() {
+    let (folder, mut statuses) = (Folder::new(), Vec::new());
+    for megabytes in (40..=120).step_by(4).chain([1000]) {
+        folder.write("y.safetensors", "what was there");
+        let program = "x = arange(1); save('y.safetensors', *[x] * 100000)";
+        let run = folder.shell(&format!("ulimit -v {megabytes}000; tensorlift eval \"{program}\""));
+        assert_eq!(folder.names(), ["y.safetensors"], "{megabytes} MB");
+        if run.status != Some(0) {
+            run.assert_fails(1, "cannot allocate");
+            assert_eq!(folder.read("y.safetensors"), b"what was there");
+        }
+        statuses.extend(run.status);
+    }
+    assert!(statuses.contains(&0) && statuses.contains(&1), "{statuses:?}");
+}

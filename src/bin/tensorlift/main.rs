@@ -1,5 +1,6 @@
 //! The `tensorlift` command: `eval`, `bench`, `explain` and the REPL.
 
+mod allocator;
 mod args;
 mod bench;
 mod eval;

@@ -3,12 +3,12 @@
 
 /// Spells out control characters other than line ends, so that text from a file cannot drive the terminal.
 pub fn printable(text: &str) -> String {
-    let spell = |letter: char| match letter {
-        '\n' => letter.to_string(),
-        _ if letter.is_control() || matches!(letter, '\u{fffe}' | '\u{ffff}') => letter.escape_debug().to_string(),
-        _ => letter.to_string(),
-    };
-    text.chars().map(spell).collect()
+    let mut shown = String::with_capacity(text.len());
+    for letter in text.chars() {
+        let is_active = letter.is_control() && letter != '\n' || matches!(letter, '\u{fffe}' | '\u{ffff}');
+        if is_active { shown.extend(letter.escape_debug()) } else { shown.push(letter) }
+    }
+    shown
 }
 
 /// Breaks lines to fit a terminal of 80 columns.

@@ -3,6 +3,7 @@
 use candle_core::{CpuStorage, Result, bail};
 
 use crate::{
+    allocation,
     dtype::DType,
     error::{Error, ErrorKind},
     graph::Layout,
@@ -21,12 +22,6 @@ pub(super) struct Elements {
 pub(super) struct Fresh {
     storage: CpuStorage,
     layout: Layout,
-}
-
-fn reserve<T>(count: usize) -> crate::Result<Vec<T>> {
-    let mut elements = Vec::new();
-    elements.try_reserve_exact(count).map_err(|_| ErrorKind::OutOfMemory { bytes: count * size_of::<T>() })?;
-    Ok(elements)
 }
 
 macro_rules! shared_dtypes {
@@ -77,7 +72,7 @@ macro_rules! shared_dtypes {
             /// `layout` is contiguous, and candle has `dtype`.
             pub(super) fn new(dtype: DType, layout: Layout) -> Result<Self> {
                 let storage = match dtype {
-                    $(DType::$name => CpuStorage::$name(reserve(layout.count())?),)*
+                    $(DType::$name => CpuStorage::$name(allocation::with_capacity(layout.count())?),)*
                     _ => unreachable!("Fused::new refuses {dtype}"),
                 };
                 Ok(Self { storage, layout })

@@ -2,6 +2,7 @@
 
 use super::builtin::{Builtin, function};
 use crate::{
+    allocation,
     dtype::{Constant, DType},
     lang::{
         argument::Argument,
@@ -9,7 +10,6 @@ use crate::{
         context::Context,
         diagnostic::{Fault, Outcome, quoted},
         literal::too_large,
-        memory,
         object::{Object, Sequence},
         syntax::Name,
     },
@@ -84,5 +84,5 @@ fn nested(shape: &[usize], elements: &[Constant]) -> Outcome<Object> {
         return Object::list(elements.iter().map(|&element| Literal::from(element)));
     }
     let size: usize = inner.iter().product();
-    Object::list(memory::collect((0..*rows).map(|row| nested(inner, &elements[row * size..][..size])))?)
+    Object::list(allocation::try_collect((0..*rows).map(|row| nested(inner, &elements[row * size..][..size])))?)
 }
