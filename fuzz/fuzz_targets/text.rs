@@ -1,28 +1,56 @@
-//! Any text becomes a kernel or a diagnostic, and a kernel runs or is refused.
+//! Any text as a program, with so little memory and time that huge arrays are errors.
 #![no_main]
 
-use std::sync::LazyLock;
+use std::{
+    alloc::{GlobalAlloc, Layout, System},
+    ptr,
+    sync::LazyLock,
+    thread,
+    time::Duration,
+};
 
-use tensorlift::{Backend, DType, Engine, Graph, Tensor, lang};
+use tensorlift::{allocation, lang::Session};
 
-static ENGINE: LazyLock<Engine> = LazyLock::new(|| Engine::builder().backend(Backend::Interp).build().unwrap());
+#[path = "../../tests/lang/any_text.rs"]
+mod any_text;
+
+const MOST_BYTES: usize = 64 << 10;
+const MOST_TIME: Duration = Duration::from_millis(200);
+
+struct Frugal;
+
+#[global_allocator]
+static ALLOCATOR: Frugal = Frugal;
+
+// SAFETY: a request is refused, or goes to the system's allocator unchanged.
+unsafe impl GlobalAlloc for Frugal {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promises are those that the system's allocator asks for.
+        if layout.size() > MOST_BYTES && allocation::is_checked() {
+            ptr::null_mut()
+        } else {
+            unsafe { System.alloc(layout) }
+        }
+    }
+
+    unsafe fn dealloc(&self, start: *mut u8, layout: Layout) {
+        // SAFETY: as above.
+        unsafe { System.dealloc(start, layout) }
+    }
+}
+
+static SESSION: LazyLock<Session> = LazyLock::new(|| {
+    let session = any_text::eager_session();
+    let engine = session.engine().clone();
+    thread::spawn(move || {
+        loop {
+            thread::sleep(MOST_TIME);
+            engine.interrupt();
+        }
+    });
+    session
+});
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    lang::is_incomplete(text);
-    // A kernel's text cannot reach files, so no input can touch one.
-    let graph = match Graph::parse(text, &[("x", DType::F32), ("i", DType::I64), ("m", DType::Bool)]) {
-        Ok(graph) => graph,
-        Err(diagnostic) => return assert!(text.get(diagnostic.span).is_some()),
-    };
-    let inputs = [
-        Tensor::from_slice(&[1f32, -2.0, 0.5, 4.0, f32::NAN, 0.0], &[2, 3]),
-        Tensor::from_slice(&[1i64, 0, -1], &[3]),
-        Tensor::from_slice(&[true, false], &[2, 1]),
-    ];
-    let Ok(results) = Tensor::call(&graph, &inputs) else { return };
-    // Only these can make a tensor so large that running it would look like a hang.
-    let may_be_huge = ["broadcast_to", "pad"].iter().any(|op| graph.to_string().contains(op));
-    if !may_be_huge && Tensor::eval_all_on(&results, &ENGINE).is_ok() {
-        results.iter().for_each(|result| assert!(!result.to_string().is_empty()));
-    }
+    any_text::check(&SESSION, text);
 });

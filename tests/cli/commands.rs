@@ -5,7 +5,8 @@ use tensorlift::Backend;
 
 use crate::{
     Folder,
-    files::{floats, npy, safetensors},
+    any_file::safetensors,
+    files::{floats, npy},
 };
 
 /// A folder that holds `x.npy`, with 1 and 2.

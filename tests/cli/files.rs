@@ -1,32 +1,19 @@
 //! Files as people have them, built here byte by byte from the formats' specifications.
 
-use std::io::{Cursor, Write};
-
 use tensorlift::{
     DType, Engine, Result, Tensor,
     io::{TensorFile, save},
 };
-use zip::{CompressionMethod, ZipWriter, write::SimpleFileOptions};
+use zip::CompressionMethod;
 
-use crate::Folder;
+use crate::{
+    Folder,
+    any_file::{self, npy_with_header, safetensors, zipped},
+};
 
 pub fn npy(version: u8, descr: &str, fortran_order: &str, shape: &str, data: &[u8]) -> Vec<u8> {
     let header = format!("{{'descr': {descr}, 'fortran_order': {fortran_order}, 'shape': {shape}, }}\n");
-    let length = &(header.len() as u32).to_le_bytes()[..if version == 1 { 2 } else { 4 }];
-    [b"\x93NUMPY", &[version, 0][..], length, header.as_bytes(), data].concat()
-}
-
-pub fn safetensors(header: &str, data: &[u8]) -> Vec<u8> {
-    [&(header.len() as u64).to_le_bytes(), header.as_bytes(), data].concat()
-}
-
-fn zipped(method: CompressionMethod, members: &[(&str, &[u8])]) -> Vec<u8> {
-    let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
-    for (name, bytes) in members {
-        archive.start_file(name, SimpleFileOptions::default().compression_method(method)).unwrap();
-        archive.write_all(bytes).unwrap();
-    }
-    archive.finish().unwrap().into_inner()
+    npy_with_header(version, header.as_bytes(), data)
 }
 
 pub fn floats(values: &[f32]) -> Vec<u8> {
@@ -108,7 +95,7 @@ fn safetensors_at_any_alignment_beside_unsupported_dtypes() {
             "model.0.weight": {"dtype": "F32", "shape": [2], "data_offsets": [1, 9]},
             "later": {"dtype": "Q3", "shape": [8], "data_offsets": [9, 12]}}"#;
         let data = [&[0x38][..], &floats(&[0.5, -4.0]), &[0; 3]].concat();
-        let file = safetensors(&format!("{header}{:padding$}", ""), &data);
+        let file = safetensors(format!("{header}{:padding$}", ""), &data);
         let opened = Opened::new(&file);
         assert_eq!(opened.describe("model.0.weight"), "f32[2] [0.5, -4.0]");
         assert_eq!(opened.files[0].as_ref().unwrap().metadata()["format"], "pt");
@@ -120,7 +107,7 @@ fn safetensors_at_any_alignment_beside_unsupported_dtypes() {
 #[test]
 fn bad_files_name_their_cause() {
     let tensor = |shape: &str, offsets: &str| {
-        safetensors(&format!(r#"{{"x": {{"dtype": "F32", "shape": {shape}, "data_offsets": {offsets}}}}}"#), &[0; 8])
+        safetensors(format!(r#"{{"x": {{"dtype": "F32", "shape": {shape}, "data_offsets": {offsets}}}}}"#), &[0; 8])
     };
     let huge = npy(1, "'<f8'", "False", "(100000000000,)", &[0; 8]);
     for (file, name, cause) in [
@@ -165,17 +152,18 @@ fn a_file_cut_anywhere_is_called_truncated() {
 
 #[test]
 fn damaged_bytes_give_a_tensor_or_an_error() {
-    let mut random = fastrand::Rng::with_seed(1);
-    for (file, name) in samples() {
+    let (engine, folder, mut random) = (Engine::new(), Folder::new(), fastrand::Rng::with_seed(1));
+    for (file, _) in samples() {
+        let mut read = 0;
         for _ in 0..1000 {
             let mut file = file.clone();
             for _ in 0..random.usize(1..4) {
                 let (at, likely) = (random.usize(..file.len()), random.choice(*b"\0\xff09,-([{'\"").unwrap());
                 file[at] = if random.bool() { likely } else { random.u8(..) };
             }
-            let outcome = Opened::new(&file).describe(name);
-            assert!(outcome.starts_with("cannot read") || outcome.ends_with(']'), "{outcome}");
+            read += any_file::check(&engine, folder.0.path(), &file);
         }
+        assert!((20..900).contains(&read), "{read}");
     }
 }
 

@@ -1,5 +1,6 @@
 //! Files, and the binary as its users run it.
 
+mod any_file;
 mod commands;
 mod files;
 #[cfg(target_os = "linux")]
