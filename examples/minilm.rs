@@ -9,7 +9,7 @@ use std::{
 };
 
 use clap::Parser;
-use hf_hub::api::sync::ApiBuilder;
+use hf_hub::HFClientSync;
 use tensorlift::{Engine, Result, Tensor, io, s};
 use tokenizers::{Encoding, PaddingParams, Tokenizer, TruncationParams};
 
@@ -132,7 +132,8 @@ fn locate(model: &str, file: &str) -> Result<PathBuf, Failure> {
     if Path::new(model).is_dir() {
         return Ok(Path::new(model).join(file));
     }
-    Ok(ApiBuilder::from_env().build()?.model(model.into()).get(file)?)
+    let (owner, name) = hf_hub::split_id(model);
+    Ok(HFClientSync::new()?.model(owner, name).download_file().filename(file).send()?)
 }
 
 /// The token ids and the mask, padded to the longest sentence.
