@@ -53,7 +53,9 @@ impl Assembler {
     }
 
     pub(super) fn emit(&mut self, code: Code, operands: &[Operand]) -> Result {
-        let mut instruction = Instruction::with(code);
+        // `Instruction::with` is only for instructions with no operands.
+        let mut instruction = Instruction::new();
+        instruction.set_code(code);
         let mut position = 0;
         for &operand in operands {
             match operand {
