@@ -18,7 +18,6 @@ pub(crate) struct Interpreter {
     nest: Nest,
     uniform: Vec<Id>,
     passes: Vec<Schedule>,
-    last_row_values: Vec<Id>,
     /// For each value, its block register if it has one.
     registers: Vec<u32>,
     register_count: usize,
@@ -32,6 +31,7 @@ struct Schedule {
     /// The element values, as far as the fast side of each `Rare`.
     fast: Vec<Id>,
     careful: Vec<Id>,
+    last_row_values: Vec<Id>,
 }
 
 impl Interpreter {
@@ -52,13 +52,14 @@ impl Interpreter {
             let mut spread: Vec<Id> = read.filter(|&id| program[id].level < Level::Element).collect();
             spread.sort();
             spread.dedup();
-            Schedule { row_values: at(Level::Row, &needed), spread, fast: at(Level::Element, &fast), careful }
+            let (row_values, fast) = (at(Level::Row, &needed), at(Level::Element, &fast));
+            let last_row_values = at(Level::Row, &everything(&mut pass.row_roots()));
+            Schedule { row_values, spread, fast, careful, last_row_values }
         };
         let passes: Vec<_> = nest.passes.iter().map(schedule).collect();
         let uniform = at(Level::Uniform, &everything(&mut nest.roots()));
-        let last_row_values = at(Level::Row, &everything(&mut nest.row_stores.iter().map(|store| store.value)));
         let (registers, register_count) = allocate(&nest, &passes);
-        Self { nest, uniform, passes, last_row_values, registers, register_count }
+        Self { nest, uniform, passes, registers, register_count }
     }
 
     pub(super) fn bytes(&self) -> usize {
@@ -83,14 +84,11 @@ impl Interpreter {
         let mut machine =
             Machine { code: self, operands, blocks: workspace, partials, folded, scalars, row: 0, column: 0 };
         machine.scalars(&self.uniform);
-        for row in 0..rows {
-            machine.row = row;
-            for (pass, schedule) in self.nest.passes.iter().zip(&self.passes) {
+        for (pass, schedule) in self.nest.passes.iter().zip(&self.passes) {
+            for row in 0..rows {
+                machine.row = row;
                 machine.pass(pass, schedule, columns);
             }
-            machine.column = 0;
-            machine.scalars(&self.last_row_values);
-            self.nest.row_stores.iter().for_each(|store| machine.store(store, machine.scalar(store.value), 1));
         }
     }
 }
@@ -227,8 +225,7 @@ impl Machine<'_> {
     }
 
     fn pass(&mut self, pass: &Pass, schedule: &Schedule, columns: usize) {
-        let length = if pass.span == Span::Blocks { columns.div_ceil(BLOCK) } else { columns };
-        self.column = 0;
+        let length = pass.span.length(columns);
         self.scalars(&schedule.row_values);
         for &id in &schedule.spread {
             if self.row == 0 || self.code.nest.program[id].level == Level::Row {
@@ -247,6 +244,9 @@ impl Machine<'_> {
             }
             pass.stores.iter().for_each(|store| self.store(store, self.block(store.value), count));
         }
+        self.column = 0;
+        self.scalars(&schedule.last_row_values);
+        pass.row_stores.iter().for_each(|store| self.store(store, self.scalar(store.value), 1));
     }
 
     /// Gives up at the first rare lane.

@@ -146,6 +146,15 @@ pub(crate) struct Operand {
     pub row_stride: isize,
 }
 
+/// Orders this thread's streaming stores before its later ones. It must follow a run of code that has any.
+pub(crate) fn finish_streaming() {
+    // SAFETY: every x86-64 CPU has SSE.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_sfence();
+    }
+}
+
 /// A nest that is ready to run. Dropping it frees its machine code.
 pub(crate) enum Code {
     Interpreted(interp::Interpreter),

@@ -1,4 +1,4 @@
-//! The values of one vector of columns, or of one row: quickly for the hot loop, and carefully for the rest.
+//! The values of one vector of columns, or of one row, with the slow sides that its lanes need.
 
 use cranelift_codegen::{
     ir::{InstBuilder, Value},
@@ -10,7 +10,7 @@ use super::{
     Shift,
     emit::{Count, Emitter},
     kernel::Kernel,
-    schedule::{Schedule, Sides},
+    schedule::Sides,
 };
 use crate::{
     dtype::DType,
@@ -83,7 +83,7 @@ impl Kernel<'_, '_> {
         }
     }
 
-    fn spread(&mut self, id: Id, form: Form) -> Value {
+    pub(super) fn spread(&mut self, id: Id, form: Form) -> Value {
         let (scalar, dtype) = (self.scalars.get(id), self.program[id].dtype);
         let make = |emit: &mut Emitter| match form {
             Form::Scalar => emit.first_lane(scalar),
@@ -95,7 +95,7 @@ impl Kernel<'_, '_> {
     }
 
     /// An instruction that is a function of its operands' lanes.
-    fn apply(&mut self, values: &Values, id: Id) -> Value {
+    pub(super) fn apply(&mut self, values: &Values, id: Id) -> Value {
         let program = self.program;
         let (prim, dtype) = (program[id].prim, program[id].dtype);
         let mut args: SmallVec<[Id; 3]> = program[id].args().into();
@@ -128,44 +128,6 @@ impl Kernel<'_, '_> {
         };
         let x = self.operand(values, x, dtype.size());
         self.emit.shift(shift, x, count)
-    }
-
-    /// The fast sides for several vectors, step by step, so that their chains of latency overlap. The first is
-    /// `skip` vectors past `column`. Also gives the union of the guards.
-    pub(super) fn compute_quickly(
-        &mut self,
-        schedule: &Schedule,
-        column: Value,
-        skip: usize,
-    ) -> (Vec<Values>, Option<Value>) {
-        let program = self.program;
-        let mut copies = vec![Values::new(program); schedule.copies];
-        let mut rare = None;
-        let mut note = |emit: &mut Emitter, mask| {
-            rare = Some(rare.map_or(mask, |others| emit.combine(Prim::Or, DType::Bool, others, mask)));
-        };
-        for &guard in schedule.guards.iter().filter(|&&guard| program[guard].level < Level::Element) {
-            let mask = self.spread(guard, Form::Lanes(self.emit.widest()));
-            note(&mut self.emit, mask);
-        }
-        for &id in &schedule.fast {
-            let inst = &program[id];
-            let address =
-                if let Prim::Load(operand) = inst.prim { Some(self.address(operand, column, id)) } else { None };
-            for (copy, values) in copies.iter_mut().enumerate() {
-                let value = match (address, inst.prim) {
-                    (Some(address), _) => self.emit.load(inst.dtype, address, skip + copy),
-                    (_, Prim::Rare) => self.operand(values, inst.args()[2], inst.dtype.size()),
-                    _ => self.apply(values, id),
-                };
-                values.set(id, value);
-                if schedule.guards.binary_search(&id).is_ok() {
-                    note(&mut self.emit, value);
-                }
-            }
-            self.emit.forget_constants();
-        }
-        (copies, rare)
     }
 
     /// Where `value` lies, or will, at a column of an operand.

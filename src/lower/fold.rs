@@ -30,17 +30,22 @@ pub(super) fn accumulate(emit: &mut Emitter, fold: &Fold, accumulators: &mut [Va
     accumulators[0] = emit.combine(fold.prim, fold.identity.dtype(), value, accumulators[0]);
 }
 
-/// The result, in lane 0. Halves are combined all the way down, so it does not matter how the list was rotated.
-pub(super) fn total(emit: &mut Emitter, fold: &Fold, mut accumulators: &mut [Value]) -> Value {
-    let dtype = fold.identity.dtype();
-    while accumulators.len() > 1 {
-        let (lower, upper) = accumulators.split_at_mut(accumulators.len() / 2);
+/// Combines a power of two of vectors, half with half, so it does not matter how the list was rotated.
+pub(super) fn tree(emit: &mut Emitter, fold: &Fold, mut vectors: &mut [Value]) -> Value {
+    while vectors.len() > 1 {
+        let (lower, upper) = vectors.split_at_mut(vectors.len() / 2);
         for (lower, &upper) in lower.iter_mut().zip(&*upper) {
-            *lower = emit.combine(fold.prim, dtype, upper, *lower);
+            *lower = emit.combine(fold.prim, fold.identity.dtype(), upper, *lower);
         }
-        accumulators = lower;
+        vectors = lower;
     }
-    (0..emit.lanes.ilog2()).rev().fold(accumulators[0], |partials, step| {
+    vectors[0]
+}
+
+/// The result, in lane 0.
+pub(super) fn total(emit: &mut Emitter, fold: &Fold, accumulators: &mut [Value]) -> Value {
+    let (dtype, partials) = (fold.identity.dtype(), tree(emit, fold, accumulators));
+    (0..emit.lanes.ilog2()).rev().fold(partials, |partials, step| {
         let [lower, upper] = emit.halves(partials, dtype.size() << (step + 1));
         emit.combine(fold.prim, dtype, upper, lower)
     })

@@ -51,8 +51,6 @@ pub(crate) enum Intrinsic {
     MaskedStore,
     /// `(address, value)`: an aligned store that bypasses the caches.
     Stream,
-    /// Orders streaming stores before any later store.
-    StoreFence,
     /// `(address)`, which need not be valid.
     Prefetch,
 }
@@ -91,7 +89,6 @@ impl Intrinsic {
             Self::MaskedLoad => "masked_load",
             Self::MaskedStore => "masked_store",
             Self::Stream => "stream",
-            Self::StoreFence => "store_fence",
             Self::Prefetch => "prefetch",
         }
     }

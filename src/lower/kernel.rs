@@ -1,4 +1,4 @@
-//! The whole function: uniform values, then the loop over rows with its passes and row stores.
+//! The whole function: uniform values, then each pass's loop over rows, with its row stores.
 
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
 use rustc_hash::FxHashMap;
@@ -10,7 +10,7 @@ use super::{
     schedule::{Schedule, Scheduler},
 };
 use crate::{
-    plan::nest::Nest,
+    plan::nest::{Nest, Pass},
     prim::{Id, Level, Program},
 };
 
@@ -30,6 +30,7 @@ pub(super) struct Kernel<'a, 'f> {
     /// What the current pass makes once for each row.
     pub setup: Option<Setup>,
     operands: Value,
+    rows: Value,
     row: Option<Value>,
     lane_zero: Value,
 }
@@ -55,6 +56,7 @@ pub(super) fn build(nest: &Nest, mut emit: Emitter) -> Vec<Intrinsic> {
         folded: FxHashMap::default(),
         setup: None,
         operands,
+        rows,
         row: None,
         lane_zero,
     };
@@ -65,27 +67,30 @@ pub(super) fn build(nest: &Nest, mut emit: Emitter) -> Vec<Intrinsic> {
     kernel.compute_scalars(&read.chain(nest.roots()).filter(is_uniform).collect::<Vec<_>>());
 
     let schedules = Schedule::of_each_pass(&kernel.scheduler, &nest.passes, kernel.emit.target);
-    let first = kernel.emit.word(0);
-    let (each_row, row) = kernel.emit.begin_loop(&[first]);
-    kernel.row = Some(row[0]);
     for (pass, schedule) in nest.passes.iter().zip(&schedules) {
-        kernel.pass(pass, schedule, columns);
-    }
-    kernel.compute_scalars(&nest.row_stores.iter().map(|store| store.value).collect::<Vec<_>>());
-    for store in &nest.row_stores {
-        let (value, address) = (kernel.scalar(store.value), kernel.row_start(store.operand));
-        kernel.emit.store(value, address, 0);
-    }
-    let next = kernel.emit.advance(row[0], 1);
-    kernel.emit.end_loop((each_row, &[next]), rows);
-
-    if nest.passes.iter().flat_map(|pass| &pass.stores).any(|store| store.streaming) {
-        kernel.emit.finish_streaming();
+        kernel.each_row(pass, schedule, columns);
     }
     kernel.emit.finish()
 }
 
 impl Kernel<'_, '_> {
+    fn each_row(&mut self, pass: &Pass, schedule: &Schedule, columns: Value) {
+        let (uniform, first) = (self.scalars.clone(), self.emit.word(0));
+        let (head, row) = self.emit.begin_loop(&[first]);
+        self.row = Some(row[0]);
+        if !schedule.roots.is_empty() {
+            self.pass(pass, schedule, columns);
+        }
+        self.compute_scalars(&pass.row_roots().collect::<Vec<_>>());
+        for store in &pass.row_stores {
+            let (value, address) = (self.scalar(store.value), self.row_start(store.operand));
+            self.emit.store(value, address, 0);
+        }
+        let next = self.emit.advance(row[0], 1);
+        self.emit.end_loop((head, &[next]), self.rows);
+        self.scalars = uniform;
+    }
+
     pub(super) fn compute_scalars(&mut self, ids: &[Id]) {
         let mut scalars = std::mem::take(&mut self.scalars);
         self.compute_carefully(&mut scalars, ids, &mut Care::new(self.lane_zero, None));
@@ -96,13 +101,14 @@ impl Kernel<'_, '_> {
         self.program[id].constant().map_or_else(|| self.scalars.get(id), |constant| self.emit.constant(constant))
     }
 
-    /// Where the row after the current one starts, or would. Only for a pass.
-    pub(super) fn next_row_start(&mut self, operand: u32) -> Value {
-        let (start, operands) = (self.row_start(operand), self.operands);
+    /// Where the current row would start in a next call that went on from this one. Only for a pass.
+    pub(super) fn next_rows_start(&mut self, operand: u32) -> Value {
+        let (start, operands, rows) = (self.row_start(operand), self.operands, self.rows);
         let setup = self.setup.as_ref().expect("a pass has begun");
         self.emit.within(setup.block, |emit| {
             let stride = emit.load_word(operands, operand as usize * OPERAND_BYTES + ROW_STRIDE);
-            emit.ins().iadd(start, stride)
+            let offset = emit.ins().imul(stride, rows);
+            emit.ins().iadd(start, offset)
         })
     }
 

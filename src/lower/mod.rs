@@ -1,18 +1,21 @@
 //! A loop nest as Cranelift IR, for a given target and vector width.
 //!
-//! `legalize` rewrites the program into primitives that the target has. `kernel` and `pass` build the loops around
-//! it, `body` fills them in the order of `schedule`, and `emit` writes each primitive.
+//! `legalize` rewrites the program into primitives that the target has. `kernel`, `pass` and `hot` build the loops
+//! around it, `body` fills them in the order of `schedule`, and `emit` writes each primitive.
 #![forbid(unsafe_code)]
 
 mod body;
 mod emit;
 mod fold;
+mod hot;
 mod intrinsic;
 mod kernel;
 mod legalize;
 mod overlap;
 mod pass;
+mod prefetch;
 mod schedule;
+mod stages;
 mod tail;
 mod target;
 

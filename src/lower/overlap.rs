@@ -35,17 +35,16 @@ const CYCLE: u32 = 10;
 /// What one instruction takes of the CPU's vector units.
 const ISSUE: u32 = 4;
 
-/// Roughly, on recent x86 and Arm cores. It is zero for what takes no instruction.
-fn latency(inst: &Inst) -> u32 {
+/// An instruction's latency, roughly, on recent x86 and Arm cores. It is zero for what takes no instruction.
+pub(super) fn cycles(inst: &Inst) -> u32 {
     use Prim::*;
-    CYCLE
-        * match inst.prim {
-            Load(_) | Bitcast | Rare => 0,
-            Div | Sqrt => 12,
-            Mul | MulHi | Fma | Convert | Floor | Ceil | Trunc | RoundEven => 4,
-            Add | Sub if inst.dtype.is_float() => 3,
-            _ => 1,
-        }
+    match inst.prim {
+        Load(_) | Bitcast | Rare => 0,
+        Div | Sqrt => 12,
+        Mul | MulHi | Fma | Convert | Floor | Ceil | Trunc | RoundEven => 4,
+        Add | Sub if inst.dtype.is_float() => 3,
+        _ => 1,
+    }
 }
 
 #[derive(Clone)]
@@ -58,14 +57,19 @@ pub(super) struct Overlap<'a> {
 }
 
 impl<'a> Overlap<'a> {
-    pub(super) fn new(program: &Program, body: &'a [Id], roots: &[Id], target: Target) -> Self {
+    pub(super) fn new(
+        program: &Program,
+        body: &'a [Id],
+        roots: &[Id],
+        target: Target,
+        is_loaded: impl Fn(Id) -> bool,
+    ) -> Self {
         let mut places = vec![usize::MAX; program.len()];
         let (mut nodes, mut registers): (Vec<Node>, Vec<Option<usize>>) = (Vec::new(), Vec::new());
         for (place, &id) in body.iter().enumerate() {
-            let inst = &program[id];
-            let args = if inst.prim == Prim::Rare { &inst.args()[2..] } else { inst.args() };
-            let mut node =
-                Node { latency: latency(inst), is_load: matches!(inst.prim, Prim::Load(_)), ..Node::default() };
+            let (inst, is_load) = (&program[id], is_loaded(id));
+            let (args, latency) = if is_load { (&[][..], 0) } else { (inst.fast_args(), CYCLE * cycles(inst)) };
+            let mut node = Node { latency, is_load, ..Node::default() };
             for arg in args.iter().filter(|&&arg| program[arg].level == Level::Element).map(|arg| places[arg.index()]) {
                 node.reads.extend(registers[arg].filter(|register| !node.reads.contains(register)));
                 if nodes[arg].is_load {
@@ -75,7 +79,7 @@ impl<'a> Overlap<'a> {
                     node.waits_for += 1;
                 }
             }
-            if matches!(inst.prim, Prim::Bitcast | Prim::Rare) {
+            if !is_load && matches!(inst.prim, Prim::Bitcast | Prim::Rare) {
                 registers.push(node.reads.pop());
             } else {
                 registers.push(Some(place));

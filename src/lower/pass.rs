@@ -8,28 +8,29 @@
 //! done:
 //! ```
 
-use cranelift_codegen::ir::{Block, InstBuilder, Value, condcodes::IntCC};
+use cranelift_codegen::ir::{InstBuilder, Value, condcodes::IntCC};
 
 use super::{
     body::{Care, Stay, Values},
     fold::{self, Folds},
+    hot::Hot,
     kernel::{Kernel, Setup},
     schedule::Schedule,
     tail::{Row, Tail},
 };
-use crate::plan::nest::{BLOCK, Pass, Sink, Span};
+use crate::plan::nest::{BLOCK, Pass, Sink, Span, StoreKind};
 
 /// One pass's loops, up to the column `end`.
 #[derive(Clone, Copy)]
-struct Loops<'a> {
-    pass: &'a Pass,
-    schedule: &'a Schedule,
-    folds: Folds<'a>,
+pub(super) struct Loops<'a> {
+    pub pass: &'a Pass,
+    pub schedule: &'a Schedule,
+    pub folds: Folds<'a>,
     end: Value,
 }
 
 /// The arguments of a loop's block: some columns, then the accumulators.
-fn state(columns: &[Value], accumulators: &[Value]) -> Vec<Value> {
+pub(super) fn state(columns: &[Value], accumulators: &[Value]) -> Vec<Value> {
     [columns, accumulators].concat()
 }
 
@@ -94,11 +95,7 @@ impl Kernel<'_, '_> {
             let preheader = self.emit.block();
             self.emit.branch_on(IntCC::SignedLessThanOrEqual, now[0], last_turn, (preheader, &[]), (rest, &now));
             self.emit.enter(preheader);
-            let (hot, now) = self.emit.begin_loop(&now);
-            self.emit.hoist_constants(preheader, schedule.spare_registers);
-            let next = self.hot_turn(loops, now, careful);
-            self.emit.stop_hoisting();
-            self.emit.branch_on(IntCC::SignedLessThanOrEqual, next[0], last_turn, (hot, &next), (rest, &next));
+            self.hot_loop(loops, Hot { last_turn, rest, careful }, &now);
 
             let now = self.emit.enter(rest);
             let to_the_end = state(&[now[0], end], &now[1..]);
@@ -112,49 +109,6 @@ impl Kernel<'_, '_> {
             if returns_to_hot { (choose, state(&[column], accumulators)) } else { (done, accumulators.into()) };
         self.emit.branch_on(IntCC::SignedLessThan, column, until, (careful, &next), (otherwise.0, &otherwise.1));
         self.emit.enter(done)
-    }
-
-    /// Takes the column and the accumulators, and gives the next.
-    fn hot_turn(&mut self, loops: Loops, mut now: Vec<Value>, careful: Block) -> Vec<Value> {
-        let Loops { pass, schedule, .. } = loops;
-        let column = now[0];
-        for load in &schedule.ahead {
-            let (start, dtype) = (self.next_row_start(load.operand), self.program[load.id].dtype);
-            let address = self.emit.element(start, column, dtype);
-            self.emit.prefetch(address, schedule.stride() * dtype.size());
-        }
-        for skip in (0..schedule.rounds).map(|round| round * schedule.copies) {
-            let (copies, rare) = self.compute_quickly(schedule, column, skip);
-            if let Some(rare) = rare {
-                let (leave, commit, any) = (self.emit.block(), self.emit.block(), self.emit.any(rare));
-                self.emit.branch(any, (leave, &[]), (commit, &[]));
-                self.emit.enter_cold(leave);
-                let range =
-                    [skip, skip + schedule.copies].map(|vectors| self.emit.advance(column, vectors * schedule.lanes));
-                self.emit.jump((careful, &state(&range, &now[1..])));
-                self.emit.enter(commit);
-            }
-            for store in &pass.stores {
-                let address = self.address(store.operand, column, store.value);
-                for (copy, values) in copies.iter().enumerate() {
-                    let value = self.operand(values, store.value, 0);
-                    if store.streaming {
-                        self.emit.stream(value, address, skip + copy);
-                    } else {
-                        self.emit.store(value, address, skip + copy);
-                    }
-                }
-            }
-            for (fold, accumulators) in loops.folds.split(&mut now[1..]) {
-                for values in &copies {
-                    let value = self.operand(values, fold.value, 0);
-                    fold::accumulate(&mut self.emit, fold, accumulators, value);
-                    accumulators.rotate_left(1);
-                }
-            }
-        }
-        now[0] = self.emit.advance(column, schedule.stride());
-        now
     }
 
     /// Takes the column, the column to go on until, and the accumulators, and gives the next.
@@ -181,11 +135,16 @@ impl Kernel<'_, '_> {
                 accumulators.rotate_left(1);
             }
         }
-        let stores = pass.stores.iter().map(|store| {
-            let row = (self.row_start(store.operand), program[store.value].dtype);
-            (row, self.operand(&values, store.value, 0))
-        });
-        let stores: Vec<_> = stores.collect();
+        let mut stores = Vec::new();
+        for store in &pass.stores {
+            let value = self.operand(&values, store.value, 0);
+            if store.kind == StoreKind::Padded {
+                let address = self.address(store.operand, column, store.value);
+                self.emit.store(value, address, 0);
+            } else {
+                stores.push(((self.row_start(store.operand), program[store.value].dtype), value));
+            }
+        }
         tail.store(&mut self.emit, &stores);
 
         now[0] = self.emit.advance(column, schedule.lanes);

@@ -2,9 +2,14 @@
 
 use smallvec::SmallVec;
 
-use super::{Target, overlap::Overlap};
+use super::{
+    Target,
+    overlap::Overlap,
+    prefetch::{self, Prefetch},
+    stages::Stages,
+};
 use crate::{
-    plan::nest::{Pass, Span},
+    plan::nest::{Fold, Pass, Span},
     prim::{Id, Level, Prim, Program},
 };
 
@@ -71,7 +76,9 @@ pub(super) struct Schedule {
     /// The uniform and row values that the loops read, other than constants.
     pub invariants: Vec<Id>,
     /// The body of the hot loop.
-    pub fast: Vec<Id>,
+    pub stages: Stages,
+    /// Its instructions.
+    pub length: usize,
     /// The masks that send a vector to the careful loop.
     pub guards: Vec<Id>,
     /// The copies of the body that the hot loop interleaves. With none, there is no hot loop.
@@ -82,25 +89,14 @@ pub(super) struct Schedule {
     pub accumulators: Vec<usize>,
     /// The registers that are left for constants.
     pub spare_registers: usize,
-    /// Operands whose next row the hot loop prefetches.
-    pub ahead: Vec<Load>,
+    pub prefetches: Vec<Prefetch>,
 }
 
 impl Schedule {
     pub(super) fn of_each_pass(scheduler: &Scheduler, passes: &[Pass], target: Target) -> Vec<Self> {
         let mut all: Vec<Self> = passes.iter().map(|pass| Self::new(scheduler, pass, target)).collect();
-        // The first pass brings each row from memory. Memory would then be idle, so a later pass that is heavy
-        // with arithmetic asks for the next row meanwhile.
-        if let [first, later @ ..] = &mut all[..]
-            && target.is_wide()
-        {
-            let over_columns = later
-                .iter_mut()
-                .zip(&passes[1..])
-                .filter(|(schedule, pass)| pass.span != Span::Blocks && schedule.fast.len() >= HEAVY_BODY);
-            if let Some((longest, _)) = over_columns.max_by_key(|(schedule, _)| schedule.fast.len()) {
-                longest.ahead = first.loads.clone();
-            }
+        if target.is_wide() {
+            prefetch::plan(scheduler.program, passes, &mut all);
         }
         all
     }
@@ -122,42 +118,60 @@ impl Schedule {
         let guards =
             distinct(fast.iter().filter(|&&id| program[id].prim == Prim::Rare).map(|&id| program[id].args()[0]));
 
-        let ordered = || pass.folds.iter().filter_map(|fold| Some(fold.partials()? / lanes));
-        let reserved = SCRATCH_REGISTERS + usize::from(!guards.is_empty()) + invariants(&fast).len();
-        let free = target.vector_registers().saturating_sub(reserved + ordered().sum::<usize>());
-        let unordered = pass.folds.len() - ordered().count();
-        let overlap = Overlap::new(program, &fast, &roots, target);
+        let is_free = |fold: &&Fold| fold.partials().is_none() && fold.identity.dtype().is_float();
+        let fixed = |fold: &Fold| fold.partials().map_or(1, |count| count / lanes);
+        let circle = pass.folds.iter().map(fixed).max().unwrap_or(1);
+        let per_copy = pass.folds.iter().filter(is_free).count();
+        let accumulators: usize = pass.folds.iter().filter(|fold| !is_free(fold)).map(fixed).sum();
+        let reserved = SCRATCH_REGISTERS + usize::from(!guards.is_empty()) + invariants(&fast).len() + accumulators;
+        let free = target.vector_registers().saturating_sub(reserved);
 
+        let mut stages = Stages::new(program, &fast, &roots);
+        let is_staged = stages.stages.len() > 1;
+        let overlaps: Vec<_> = (stages.stages.iter().enumerate())
+            .map(|(index, stage)| {
+                // What goes to a later stage is stored at once, and holds no register.
+                let results = if index + 1 < stages.stages.len() { &[] } else { &stage.results[..] };
+                Overlap::new(program, &stage.body, results, target, |id| stages.is_loaded(program, id, index))
+            })
+            .collect();
         let order = |copies: usize| {
-            let (order, pressure) = overlap.clone().order(copies, free.div_ceil(copies).saturating_sub(unordered));
-            (copies, order, pressure + unordered)
+            let order =
+                |overlap: &Overlap| overlap.clone().order(copies, free.div_ceil(copies).saturating_sub(per_copy));
+            let (bodies, pressures): (Vec<_>, Vec<_>) = overlaps.iter().map(order).unzip();
+            (copies, bodies, pressures.into_iter().max().unwrap_or(0) + per_copy)
         };
         let allowed = |copies: usize| if pass.folds.is_empty() { copies } else { 1 << copies.ilog2() };
-        let affordable = (instruction_budget(target) / fast.len().max(1)).max(1);
-        let (mut copies, mut fast, mut each) = order(allowed(affordable.min(MOST_COPIES)));
-        // A long body gains more from copies than it loses by keeping values on the stack. A short one does not.
-        let tolerated = if fast.len() > SHORT_BODY { 2 * target.vector_registers() } else { target.vector_registers() };
-        if copies == MOST_COPIES && copies * each > tolerated && pass.folds.is_empty() {
-            (copies, fast, each) = order(copies - 1);
+        let affordable = (INSTRUCTION_BUDGET / fast.len().max(1)).max(1);
+        let (mut copies, mut bodies, mut each) = order(allowed(affordable.min(MOST_COPIES)));
+        let mut wanted = circle;
+        if copies == MOST_COPIES && copies * each > target.vector_registers() && pass.folds.is_empty() {
+            (copies, bodies, each) = order(copies - 1);
+        } else if copies == MOST_COPIES && copies * each > free + 1 && stages.stages[0].cycles <= SHALLOW_CYCLES {
+            (copies, bodies, each) = order(copies / 2);
+            wanted = circle.max(MOST_COPIES);
         }
-        let circle = ordered().max().unwrap_or(1);
-        let rounds = if circle <= affordable / 2 { circle.div_ceil(copies) } else { 1 };
+        let rounds = if wanted <= affordable / 2 && !is_staged { wanted.div_ceil(copies) } else { 1 };
+        stages.stages.iter_mut().zip(bodies).for_each(|(stage, body)| stage.body = body);
 
-        let accumulators = pass.folds.iter().map(|fold| fold.partials().map_or(copies, |count| count / lanes));
         let load = |&id| if let Prim::Load(operand) = program[id].prim { Some(Load { id, operand }) } else { None };
         let calls = fast.iter().any(|&id| matches!(program[id].prim, Prim::Call(_)));
+        // A row has few blocks, so a hot loop over them would only cost time to compile.
+        let copies = if calls || pass.span == Span::Blocks { 0 } else { copies };
+        let count = |fold| if is_free(&fold) { copies.max(1) } else { fixed(fold) };
 
         Self {
             lanes,
             loads: all.iter().filter_map(load).collect(),
             invariants: invariants(&all),
             guards,
-            copies: if calls { 0 } else { copies },
+            copies,
             rounds,
-            accumulators: accumulators.collect(),
+            accumulators: pass.folds.iter().map(count).collect(),
             spare_registers: free.saturating_sub(copies * each),
-            ahead: Vec::new(),
-            fast,
+            prefetches: Vec::new(),
+            length: fast.len(),
+            stages,
             roots,
         }
     }
@@ -174,16 +188,11 @@ const SCRATCH_REGISTERS: usize = 2;
 /// More would hide little latency, and would leave more of a short row to the careful loop.
 const MOST_COPIES: usize = 4;
 
-/// A body with this many instructions is slower than memory.
-const HEAVY_BODY: usize = 12;
-
-/// Up to this many instructions, the CPU overlaps one turn of a loop with the next.
-const SHORT_BODY: usize = 64;
+/// The CPU overlaps several rounds of a body with no more latency than this, so it needs few copies.
+const SHALLOW_CYCLES: u32 = 12;
 
 /// The instructions in a hot loop past which compiling it would take too long.
-fn instruction_budget(target: Target) -> usize {
-    if target.is_wide() { 420 } else { 340 }
-}
+const INSTRUCTION_BUDGET: usize = 320;
 
 fn distinct(ids: impl Iterator<Item = Id>) -> Vec<Id> {
     let mut ids: Vec<Id> = ids.collect();

@@ -30,6 +30,12 @@ pub(super) struct Term {
     pub dtype: DType,
 }
 
+impl Term {
+    pub(super) fn is_float_sum(&self) -> bool {
+        matches!(self.action, Action::Reduce(reduction) if reduction.rounds(self.dtype))
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Body {
     /// Each after its arguments.
@@ -46,13 +52,15 @@ pub(crate) struct Body {
 
 /// How a body's work falls into passes over a row.
 pub(super) struct Passes {
-    /// Stores along the row all happen in the last pass, after every load, so that a kernel can work in place.
+    /// Stores to the body's operands all happen in the last pass, after every load, so that a kernel can work in place.
     pub count: usize,
     pub levels: Vec<Level>,
     /// For a reduction, the pass that makes it. For any other term, the first pass that needs it, if any does.
     pub pass: Vec<usize>,
     /// The terms that go to row scratch in their pass, for later ones to read.
     pub kept: Vec<bool>,
+    /// For a row value that later passes read from scratch, the pass at whose end it is stored there.
+    pub handed_on: Vec<Option<usize>>,
 }
 
 impl Body {
@@ -114,7 +122,17 @@ impl Body {
             }
             term.args.iter().for_each(|&arg| wanted[arg] |= passes);
         }
-        Passes { count, levels, pass, kept }
+
+        let mut handed_on = vec![None; self.terms.len()];
+        let mut hand_on = |term: usize| {
+            handed_on[term] = ready[term].checked_sub(1).filter(|_| levels[term] == Level::Row);
+        };
+        for (index, term) in self.terms.iter().enumerate() {
+            let is_later = |arg: usize| levels[index] == Level::Element || ready[index] > ready[arg];
+            term.args.iter().copied().filter(|&arg| is_later(arg)).for_each(&mut hand_on);
+        }
+        self.stores.iter().filter(|&&(_, term)| ready[term] < count).for_each(|&(_, term)| hand_on(term));
+        Passes { count, levels, pass, kept, handed_on }
     }
 }
 

@@ -1,20 +1,31 @@
 //! Expands a body's ops into primitives, pass by pass.
 
+use rustc_hash::FxHashMap;
+
 use super::{
     body::{Action, Body, Passes},
-    nest::{Fold, Nest, Pass, Sink, Span, Store},
+    nest::{Fold, Nest, Pass, Sink, Span, Store, StoreKind},
 };
 use crate::{
     dtype::{Constant, DType},
     graph::Reduction,
-    prim::{Builder, Level, Math, Prim, Val},
+    prim::{Builder, Id, Level, Math, Prim, Val},
 };
 
-/// An operand that a nest has after those of its body: a row of scratch, as long as this span.
+/// An operand that a nest has after those of its body: scratch for each row.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ScratchRow {
-    pub dtype: DType,
-    pub span: Span,
+    dtype: DType,
+    /// What it has an element for each of. With `None`, it has one element.
+    span: Option<Span>,
+}
+
+impl ScratchRow {
+    /// The bytes from one row to the next.
+    pub(crate) fn pitch(self, columns: usize) -> usize {
+        let Some(span) = self.span else { return self.dtype.size() };
+        (span.length(columns) * self.dtype.size()).next_multiple_of(64)
+    }
 }
 
 impl Body {
@@ -31,10 +42,14 @@ impl Body {
         };
         (0..expander.plan.count).for_each(|pass| expander.pass(pass));
         let row_stores = expander.stores(false);
-        let Expander { scratch, passes, .. } = expander;
+        let Expander { scratch, mut passes, .. } = expander;
+        match passes.last_mut() {
+            Some(last) => last.row_stores.extend(row_stores),
+            None => passes.push(Pass { row_stores, ..Pass::over(Span::Columns) }),
+        }
         let operands =
             self.operands.iter().map(|&(dtype, _)| dtype).chain(scratch.iter().map(|row| row.dtype)).collect();
-        (Nest { program: builder.finish(), operands, passes, row_stores }, scratch)
+        (Nest { program: builder.finish(), operands, passes }, scratch)
     }
 }
 
@@ -49,10 +64,12 @@ struct Expander<'a> {
 }
 
 /// The folds of the pass being made, and those that combine its blocks if it has any.
-struct Folds {
+#[derive(Default)]
+struct Folds<'a> {
     blocked: bool,
     columns: Vec<Fold>,
     blocks: Vec<Fold>,
+    results: FxHashMap<(Prim, Id), Val<'a>>,
 }
 
 impl<'a> Expander<'a> {
@@ -74,26 +91,32 @@ impl<'a> Expander<'a> {
     fn stores(&mut self, along_row: bool) -> Vec<Store> {
         let body = self.body;
         let stores = body.stores.iter().filter(|&&(operand, _)| body.is_along_row(operand) == along_row);
-        let streaming = body.streaming && along_row;
-        stores
-            .map(|&(operand, term)| Store { operand: operand as u32, value: self.value(term).id(), streaming })
-            .collect()
+        let kind = if body.streaming && along_row { StoreKind::Streaming } else { StoreKind::Plain };
+        stores.map(|&(operand, term)| Store { operand: operand as u32, value: self.value(term).id(), kind }).collect()
     }
 
-    /// A new row of scratch, and its elements.
-    fn scratch_row(&mut self, dtype: DType, span: Span) -> (u32, Val<'a>) {
+    /// New scratch, and what it will hold.
+    fn scratch_row(&mut self, dtype: DType, span: Option<Span>) -> (u32, Val<'a>) {
         let operand = (self.body.operands.len() + self.scratch.len()) as u32;
         self.scratch.push(ScratchRow { dtype, span });
-        (operand, self.builder.leaf(Prim::Load(operand), dtype, Level::Element))
+        (operand, self.builder.leaf(Prim::Load(operand), dtype, span.map_or(Level::Row, |_| Level::Element)))
+    }
+
+    /// A store of a term to new scratch, and the term as later passes load it.
+    fn keep(&mut self, index: usize, span: Option<Span>) -> (Store, (usize, Val<'a>)) {
+        let value = self.value(index);
+        let (operand, reloaded) = self.scratch_row(value.dtype(), span);
+        (
+            Store { operand, value: value.id(), kind: span.map_or(StoreKind::Plain, |_| StoreKind::Padded) },
+            (index, reloaded),
+        )
     }
 
     fn pass(&mut self, pass: usize) {
         let terms: Vec<_> =
             self.body.terms.iter().enumerate().filter(|&(index, _)| self.plan.pass[index] == pass).collect();
-        let rounds = terms
-            .iter()
-            .any(|(_, term)| matches!(term.action, Action::Reduce(reduction) if reduction.rounds(term.dtype)));
-        let mut folds = Folds { blocked: self.body.blocked && rounds, columns: Vec::new(), blocks: Vec::new() };
+        let rounds = terms.iter().any(|(_, term)| term.is_float_sum());
+        let mut folds = Folds { blocked: self.body.blocked && rounds, ..Folds::default() };
         let mut stores = if pass + 1 == self.plan.count { self.stores(true) } else { Vec::new() };
         let mut results = Vec::new();
         for (index, term) in terms {
@@ -101,9 +124,9 @@ impl<'a> Expander<'a> {
                 let x = self.value(term.args[0]);
                 results.push((index, self.reduce(reduction, x, &mut folds)));
             } else if self.plan.kept[index] {
-                let (operand, reloaded) = self.scratch_row(term.dtype, Span::Columns);
-                stores.push(Store { operand, value: self.value(index).id(), streaming: false });
-                results.push((index, reloaded));
+                let (store, reloaded) = self.keep(index, Some(Span::Columns));
+                stores.push(store);
+                results.push(reloaded);
             }
         }
         // Later passes expand element values afresh, so that they read what was kept.
@@ -111,14 +134,19 @@ impl<'a> Expander<'a> {
         self.values.iter_mut().zip(stays).filter(|(_, stays)| !stays).for_each(|(value, _)| *value = None);
         results.into_iter().for_each(|(index, value)| self.values[index] = Some(value));
 
-        let span = if folds.blocked { Span::Blocked } else { Span::Columns };
-        self.passes.push(Pass { span, stores, folds: folds.columns });
+        let handed_on: Vec<_> = (0..self.values.len()).filter(|&at| self.plan.handed_on[at] == Some(pass)).collect();
+        let (row_stores, results): (_, Vec<_>) = handed_on.into_iter().map(|index| self.keep(index, None)).unzip();
+        results.into_iter().for_each(|(index, value)| self.values[index] = Some(value));
+
         if folds.blocked {
-            self.passes.push(Pass { span: Span::Blocks, stores: Vec::new(), folds: folds.blocks });
+            self.passes.push(Pass { stores, folds: folds.columns, ..Pass::over(Span::Blocked) });
+            self.passes.push(Pass { folds: folds.blocks, row_stores, ..Pass::over(Span::Blocks) });
+        } else {
+            self.passes.push(Pass { span: Span::Columns, stores, folds: folds.columns, row_stores });
         }
     }
 
-    fn reduce(&mut self, reduction: Reduction, x: Val<'a>, folds: &mut Folds) -> Val<'a> {
+    fn reduce(&mut self, reduction: Reduction, x: Val<'a>, folds: &mut Folds<'a>) -> Val<'a> {
         let prim = match reduction {
             Reduction::Sum | Reduction::WeightSum => Prim::Add,
             Reduction::Prod => Prim::Mul,
@@ -139,16 +167,20 @@ impl<'a> Expander<'a> {
         total.abs() | signs & -0.0 | nans
     }
 
-    fn fold(&mut self, prim: Prim, identity: Constant, x: Val<'a>, folds: &mut Folds) -> Val<'a> {
+    fn fold(&mut self, prim: Prim, identity: Constant, x: Val<'a>, folds: &mut Folds<'a>) -> Val<'a> {
+        if let Some(&result) = folds.results.get(&(prim, x.id())) {
+            return result;
+        }
         let whole = Fold { prim, identity, value: x.id(), sink: Sink::Row(self.folds) };
         if folds.blocked {
-            let (operand, totals) = self.scratch_row(x.dtype(), Span::Blocks);
+            let (operand, totals) = self.scratch_row(x.dtype(), Some(Span::Blocks));
             folds.columns.push(Fold { sink: Sink::Blocks(operand), ..whole });
             folds.blocks.push(Fold { value: totals.id(), ..whole });
         } else {
             folds.columns.push(whole);
         }
         self.folds += 1;
-        self.builder.leaf(Prim::Folded(self.folds - 1), x.dtype(), Level::Row)
+        let result = self.builder.leaf(Prim::Folded(self.folds - 1), x.dtype(), Level::Row);
+        *folds.results.entry((prim, x.id())).or_insert(result)
     }
 }

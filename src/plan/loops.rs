@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     Memory, across,
-    body::{Action, Body},
+    body::{Action, Body, Term},
     flow::{Direction, Flow, Kind},
     fuse::{Boundary, Group, Source},
     nest::BLOCK,
@@ -17,7 +17,8 @@ use super::{
 use crate::prim::Level;
 
 /// A kernel that moves more bytes than this would only push its own results out of the last-level cache.
-const STREAMING_BYTES: usize = 32 << 20;
+/// Several streams of such stores slow each other, so with several results it takes twice as many.
+const STREAMING_BYTES: usize = 16 << 20;
 
 #[derive(Debug)]
 pub(crate) struct LoopNest {
@@ -53,11 +54,7 @@ impl LoopNest {
         let mut sweeps = if direction == Some(Direction::Across) {
             across::sweeps(&body, tiling.extent()[0], &mut streams)
         } else {
-            let rounds = body
-                .terms
-                .iter()
-                .any(|term| matches!(term.action, Action::Reduce(reduction) if reduction.rounds(term.dtype)));
-            body.blocked = rounds && tiling.extent()[1] > BLOCK;
+            body.blocked = body.terms.iter().any(Term::is_float_sum) && tiling.extent()[1] > BLOCK;
             vec![Sweep::whole(body)]
         };
         for sweep in &mut sweeps {
@@ -70,10 +67,10 @@ impl LoopNest {
         }
         tiling.cut(direction, &mut streams);
 
-        let mut results = streams.iter().filter(|stream| stream.is_written && stream.varies[1]).peekable();
-        let can_stream =
-            results.peek().is_some() && results.all(|stream| stream.tile.is_none() && stream.fill.is_none());
-        let wants_streaming = can_stream && sweeps.len() == 1 && count.saturating_mul(bytes) > STREAMING_BYTES;
+        let results = streams.iter().filter(|stream| stream.is_written && stream.varies[1]);
+        let can_stream = results.clone().all(|stream| stream.tile.is_none() && stream.fill.is_none());
+        let is_large = |results: usize| results > 0 && count.saturating_mul(bytes) > results.min(2) * STREAMING_BYTES;
+        let wants_streaming = can_stream && sweeps.len() == 1 && is_large(results.count());
         let work = count.saturating_mul(arithmetic + 4 * bytes);
         Self { streams, sweeps, tiling, direction, wants_streaming, work, boundary: group.boundary }
     }

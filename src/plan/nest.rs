@@ -2,19 +2,19 @@
 //!
 //! ```text
 //! uniform values
-//! for each row:
-//!     for each pass:
+//! for each pass:
+//!     for each row:
 //!         the row values that it needs
 //!         for each column: element values, then its stores and folds
-//!     row stores
+//!         its row stores
 //! ```
 //!
 //! Each operand is an address and a row stride in bytes, both given at run time. A `Load` reads at the address
 //! if it is uniform, at the start of the row if it is a row value, and `column` elements further if it is an
-//! element value. Scratch rows are operands too, with a row stride of 0.
+//! element value. A pass hands values to later ones through scratch, which is operands too.
 //!
 //! A stored operand may be the same memory as a loaded one, element for element. So a column's loads come before
-//! its stores, no column is done twice, and all row values are computed before the first row store.
+//! its stores, no column is done twice, and a pass computes all its row values before its first row store.
 
 use std::fmt;
 
@@ -26,7 +26,7 @@ use crate::{
 /// Columns to a block of a long sum.
 pub(crate) const BLOCK: usize = 1024;
 
-/// The bytes of partial results that a float sum or product keeps, on every back end.
+/// The bytes of partial results that a float sum keeps, on every back end.
 const PARTIAL_BYTES: usize = 128;
 
 #[derive(Debug)]
@@ -34,7 +34,6 @@ pub(crate) struct Nest {
     pub program: Program,
     pub operands: Vec<DType>,
     pub passes: Vec<Pass>,
-    pub row_stores: Vec<Store>,
 }
 
 #[derive(Debug)]
@@ -42,6 +41,8 @@ pub(crate) struct Pass {
     pub span: Span,
     pub stores: Vec<Store>,
     pub folds: Vec<Fold>,
+    /// Of uniform and row values. Only these may depend on the pass's folds.
+    pub row_stores: Vec<Store>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,18 +60,26 @@ pub(crate) enum Span {
 pub(crate) struct Store {
     pub operand: u32,
     pub value: Id,
-    /// The store should bypass the caches. Each row of the operand then starts on a 64-byte boundary.
-    pub streaming: bool,
+    pub kind: StoreKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum StoreKind {
+    Plain,
+    /// It should bypass the caches. Each row of the operand starts on a 64-byte boundary.
+    Streaming,
+    /// It may write anything past the end of a row, up to a multiple of 64 bytes.
+    Padded,
 }
 
 /// Combines a value of any level over the columns, as `total = prim(value, total)`.
 ///
-/// Float `Add` and `Mul` have a fixed order: column `j` of the span or block goes into partial result
+/// A float `Add` has a fixed order: column `j` of the span or block goes into partial result
 /// `j % n`, where `n` is [`Fold::partials`]; then, for `h = n/2, n/4, ..., 1`, result `i` takes in `i + h`.
 /// All others may go in any order. Float `Min` and `Max` skip NaN, and may give either zero.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Fold {
-    /// `Add`, `Mul`, `Min`, `Max`, `And` or `Or`. The last two only on integers; none on `bool`.
+    /// `Add`, `Min`, `Max`, `Mul`, `And` or `Or`. The last three only on integers; none on `bool`.
     pub prim: Prim,
     pub identity: Constant,
     pub value: Id,
@@ -89,21 +98,38 @@ impl Fold {
     /// The number of partial results, if the order matters.
     pub(crate) fn partials(&self) -> Option<usize> {
         let dtype = self.identity.dtype();
-        (dtype.is_float() && matches!(self.prim, Prim::Add | Prim::Mul)).then(|| PARTIAL_BYTES / dtype.size())
+        (dtype.is_float() && self.prim == Prim::Add).then(|| PARTIAL_BYTES / dtype.size())
+    }
+}
+
+impl Span {
+    /// Its own columns, in a row of `columns`.
+    pub(crate) fn length(self, columns: usize) -> usize {
+        if self == Self::Blocks { columns.div_ceil(BLOCK) } else { columns }
     }
 }
 
 impl Pass {
-    /// The values that the pass consumes.
+    /// A pass with nothing in it yet.
+    pub(crate) fn over(span: Span) -> Self {
+        Self { span, stores: Vec::new(), folds: Vec::new(), row_stores: Vec::new() }
+    }
+
+    /// The values that the pass consumes at each column.
     pub(crate) fn roots(&self) -> impl Iterator<Item = Id> {
         self.stores.iter().map(|store| store.value).chain(self.folds.iter().map(|fold| fold.value))
+    }
+
+    /// The values that the pass consumes at the end of each row.
+    pub(crate) fn row_roots(&self) -> impl Iterator<Item = Id> {
+        self.row_stores.iter().map(|store| store.value)
     }
 }
 
 impl Nest {
     /// The values that the nest consumes.
     pub(crate) fn roots(&self) -> impl Iterator<Item = Id> {
-        self.passes.iter().flat_map(Pass::roots).chain(self.row_stores.iter().map(|store| store.value))
+        self.passes.iter().flat_map(|pass| pass.roots().chain(pass.row_roots()))
     }
 }
 
@@ -118,7 +144,10 @@ impl fmt::Display for Nest {
             pass.folds
                 .iter()
                 .try_for_each(|fold| writeln!(f, "  {:?} {} into {:?}", fold.prim, fold.value, fold.sink))?;
+            pass.row_stores
+                .iter()
+                .try_for_each(|store| writeln!(f, "  row store({}) {}", store.operand, store.value))?;
         }
-        self.row_stores.iter().try_for_each(|store| writeln!(f, "row store({}) {}", store.operand, store.value))
+        Ok(())
     }
 }

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     dtype::{Constant, DType},
-    graph::{AxisSet, Layout, Reduction, Shape, Strides},
+    graph::{AxisSet, Lanewise, Layout, Reduction, Shape, Strides},
     ops::{BOp, TOp, UOp},
 };
 
@@ -83,6 +83,11 @@ impl Flow {
                 let x = self.cast(x, working);
                 self.product(&x, axes, &kept)
             }
+            _ if reduction == Reduction::Sum
+                && let Some(terms) = self.small_terms(x, axes) =>
+            {
+                terms
+            }
             _ => self.cast(x, working),
         };
         while result.shape() != &kept[..] {
@@ -107,6 +112,17 @@ impl Flow {
         let rest = self.lanewise(BOp::Sub, &[x, &coarse]);
         let [coarse, rest] = [coarse, rest].map(|part| self.reduce(Reduction::Sum, &part, axes));
         self.lanewise(BOp::Add, &[&coarse, &rest])
+    }
+
+    /// The terms as `i32`, if they were widened from integers so small that their sum fits. That doubles the lanes.
+    fn small_terms(&mut self, x: &Value, axes: AxisSet) -> Option<Value> {
+        let node = &self.nodes[x.node];
+        let Kind::Lanewise(Lanewise::Cast(DType::I64 | DType::U64)) = node.kind else { return None };
+        let narrow = Value { node: node.args[0], layout: x.layout.clone() };
+        let dtype = self.dtype(&narrow);
+        let bits = if dtype == DType::Bool { 1 } else { dtype.bits() };
+        let fits = !dtype.is_float() && bits < 31 && axes.count(x.shape()) < 1 << (31 - bits);
+        fits.then(|| self.cast(&narrow, DType::I32))
     }
 
     /// The smallest position at which the extreme is found. Only a NaN fails to equal it where it is found.

@@ -18,11 +18,23 @@ const DIRECT_TILE: usize = 4096;
 /// The bytes of staged tiles, which share the first-level cache with the data that streams through it.
 const STAGED_BYTES: usize = 16 << 10;
 
+/// A transpose with both sides this long has tiles in the second-level cache, so that memory is read in long runs.
+const LARGE_SIDE: usize = 128;
+const LARGE_BYTES: usize = 128 << 10;
+
 /// Rows shorter than this are laid end to end, whatever has to be staged for it.
 const SHORT_ROW: usize = 16;
 
 /// Rows shorter than this are laid end to end if only repeated rows have to be staged, which happens once.
 const MEDIUM_ROW: usize = 128;
+
+/// The bytes of an operand that a kernel with several passes takes through each of them in turn, and the most rows.
+/// One row's reduction then finishes while the next row is read.
+const BATCH_BYTES: usize = 8 << 10;
+const BATCH_ROWS: usize = 16;
+
+/// The elements of a tile that stages only repeated rows, which is done on each run.
+const PERIOD: usize = 512;
 
 /// Tiles start a multiple of this many elements apart, so that each is as aligned as the first.
 const ALIGNMENT: usize = 64;
@@ -33,8 +45,12 @@ pub(crate) struct Tiling {
     pub sizes: Shape,
     /// The rows and columns of a whole tile.
     pub tile: [usize; 2],
+    /// The rows that scratch has room for.
+    pub batch: usize,
     /// A tile's rows lie end to end, and run as one long row.
     pub is_flat: bool,
+    /// It is flat, and every tile stages the same repeated rows. So whole tiles can run as the rows of one call.
+    pub is_periodic: bool,
     /// The bytes of all the tiles in the workspace.
     pub workspace: usize,
 }
@@ -73,7 +89,7 @@ impl Tiling {
             let [row, column] = stream.access.as_ref().expect("scratch is added later").steps().map(|step| step != 0);
             stream.varies = if is_flat { [row || column; 2] } else { [row, column] };
         }
-        Self { sizes, tile: [rows, columns], is_flat, workspace: 0 }
+        Self { sizes, tile: [rows, columns], batch: 1, is_flat, is_periodic: false, workspace: 0 }
     }
 
     /// The rows and columns of the whole.
@@ -100,11 +116,21 @@ impl Tiling {
             .filter(|stream| stream.varies[1] && (stream.varies[0] || direction.is_none()))
             .map(|stream| stream.dtype.size())
             .sum();
-        let room = STAGED_BYTES.checked_div(bytes).unwrap_or(DIRECT_TILE).min(DIRECT_TILE);
+        let repeats =
+            |stream: &Stream| !stream.is_written && stream.access.as_ref().is_some_and(|it| it.steps()[0] == 0);
+        let is_periodic = self.is_flat && staged().all(repeats);
         let is_transposed =
             |access: &Access| (1..access.steps()[1].unsigned_abs()).contains(&access.steps()[0].unsigned_abs());
-        // Enough rows that a transposed operand is read in whole cache lines.
-        let least_rows = if staged().filter_map(|stream| stream.access.as_ref()).any(is_transposed) { 32 } else { 1 };
+        let transposes = staged().filter_map(|stream| stream.access.as_ref()).any(is_transposed);
+        let (least_rows, most_bytes, most) = match () {
+            () if is_periodic => (1, STAGED_BYTES, PERIOD),
+            () if transposes && direction.is_none() && rows.min(columns) >= LARGE_SIDE => {
+                (LARGE_SIDE, LARGE_BYTES, LARGE_BYTES)
+            }
+            // Enough rows that a transposed operand is read in whole cache lines.
+            () => (if transposes { 32 } else { 1 }, STAGED_BYTES, DIRECT_TILE),
+        };
+        let room = most_bytes.checked_div(bytes).unwrap_or(most).min(most);
         let aligned = |count: usize| (count / ALIGNMENT).max(1) * ALIGNMENT;
         let tile = match direction {
             Some(Direction::Along) => [(room / columns).max(least_rows.min(1 + (64 << 10) / columns)), columns],
@@ -119,6 +145,10 @@ impl Tiling {
             }
         };
         self.tile = [tile[0].min(rows), tile[1].min(columns)];
+        self.is_periodic = is_periodic;
+        let widest =
+            streams.iter().filter(|stream| stream.varies[1]).map(|stream| stream.dtype.size()).fold(4, usize::max);
+        self.batch = (BATCH_BYTES / widest / columns).clamp(1, BATCH_ROWS.min(rows));
 
         for stream in streams {
             if self.is_staged(stream) {

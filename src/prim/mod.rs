@@ -23,7 +23,7 @@ pub(crate) enum Prim {
     Const(u64),
     /// The element of the operand with this index.
     Load(u32),
-    /// The result of the fold with this index, once its pass has run.
+    /// The result of the fold with this index, at the end of a row of its pass.
     Folded(u32),
 
     // Floats and integers. Integers wrap.

@@ -32,6 +32,11 @@ pub(crate) struct Inst {
 }
 
 impl Inst {
+    /// The operands that its value comes from when no lane is rare.
+    pub(crate) fn fast_args(&self) -> &[Id] {
+        if self.prim == Prim::Rare { &self.args[2..] } else { self.args() }
+    }
+
     pub(crate) fn args(&self) -> &[Id] {
         &self.args[..self.prim.arity()]
     }

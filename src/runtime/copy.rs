@@ -1,6 +1,6 @@
 //! Strided copies of a tile, with vector loops for the strides that programs really have.
 
-use multiversion::multiversion;
+use multiversion::{multiversion, target::target_cfg_f};
 
 use super::transpose::transpose;
 use crate::dtype::{Constant, DType, with_scalar};
@@ -115,10 +115,29 @@ unsafe fn copy_short_rows<T: Copy, const N: usize>(from: Plane<T>, to: Plane<T>,
     }
 }
 
+/// Repeats the first `filled` elements up to `count`, by doubling.
+///
+/// # Safety
+/// `start` holds `count` elements, and the first `filled` are initialised.
+unsafe fn repeat<T>(start: *mut T, mut filled: usize, count: usize) {
+    while filled < count {
+        // SAFETY: the caller's promise, and the two ranges meet at `filled` at most.
+        unsafe { start.add(filled).copy_from_nonoverlapping(start, filled.min(count - filled)) };
+        filled *= 2;
+    }
+}
+
 /// # Safety
 /// As for [`copy`].
 #[multiversion(targets("x86_64+avx2"))]
 unsafe fn copy_elements<T: Copy>(mut from: Plane<T>, mut to: Plane<T>, [mut rows, mut columns]: [usize; 2]) {
+    if from.steps[0] == 0 && to.steps == [columns as isize, 1] && rows > 2 {
+        // SAFETY: the first row is a part of what the caller promises, and the rest of `to` follows it.
+        unsafe {
+            copy_rows(from, to, [from.steps[1], 1], [1, columns]);
+            return repeat(to.address, columns, rows * columns);
+        }
+    }
     // Make the columns the short axis if there is a very short one, or else the axis that `to` is contiguous along.
     let is_short = |size| (2..=4).contains(&size);
     let swap = if is_short(rows) && columns > 16 && (from.steps[0] == 1 || to.steps[0] == 1) {
@@ -136,7 +155,8 @@ unsafe fn copy_elements<T: Copy>(mut from: Plane<T>, mut to: Plane<T>, [mut rows
             (2, _) => copy_short_rows::<T, 2>(from, to, rows),
             (3, _) => copy_short_rows::<T, 3>(from, to, rows),
             (4, _) => copy_short_rows::<T, 4>(from, to, rows),
-            (_, [2.. | ..0, 1]) if from.steps[0] == 1 && transpose(from, to, size) => {}
+            (_, [2.. | ..0, 1])
+                if from.steps[0] == 1 && transpose(from, to, size, target_cfg_f!(target_feature = "avx2")) => {}
             (_, [1, 1]) => (0..rows).for_each(|row| to.at(row, 0).copy_from_nonoverlapping(from.at(row, 0), columns)),
             (_, [0, 1]) => (0..rows).for_each(|row| {
                 let value = from.at(row, 0).read();

@@ -14,7 +14,8 @@ use crate::{
 };
 
 struct Place {
-    slot: usize,
+    /// `None` for the workspace.
+    slot: Option<usize>,
     /// In bytes, as is the stride.
     offset: usize,
     row_stride: isize,
@@ -24,21 +25,25 @@ pub(super) struct DirectCall {
     compiled: Arc<Compiled>,
     places: Vec<Place>,
     size: [usize; 2],
+    /// Where the code's own workspace lies.
+    workspace: usize,
 }
 
 impl DirectCall {
-    /// `None` unless the loops are one tile, with every operand in one of the caller's buffers.
+    /// `None` unless the loops are one tile, with every stream in one of the caller's buffers.
     pub(super) fn new(loops: &TiledLoops, slots: &Slots) -> Option<Self> {
-        let (compiled, streams, size) = loops.as_one_call()?;
+        let (code, streams, size) = loops.as_one_call()?;
         let place = |stream: &Stream| {
             let (access, bytes) = (stream.access.as_ref()?, stream.dtype.size());
             Some(Place {
-                slot: slots.of(access.memory)?,
+                slot: Some(slots.of(access.memory)?),
                 offset: access.offset * bytes,
                 row_stride: access.steps()[0] * bytes as isize,
             })
         };
-        Some(Self { compiled: compiled.clone(), places: streams.iter().map(place).collect::<Option<_>>()?, size })
+        let scratch = |&[offset, pitch]: &[usize; 2]| Some(Place { slot: None, offset, row_stride: pitch as isize });
+        let places = streams.iter().map(place).chain(code.scratch.iter().map(scratch)).collect::<Option<_>>()?;
+        Some(Self { compiled: code.plain.clone(), places, size, workspace: code.workspace })
     }
 
     /// # Safety
@@ -47,11 +52,13 @@ impl DirectCall {
     pub(super) unsafe fn run(&self, buffers: &[Address], workspace: &mut Workspace) {
         let memory = workspace.memory();
         for (operand, place) in workspace.operands.iter_mut().zip(&self.places) {
-            *operand =
-                Operand { address: buffers[place.slot].0.wrapping_add(place.offset), row_stride: place.row_stride };
+            let start = place.slot.map_or(memory, |slot| buffers[slot].0);
+            *operand = Operand { address: start.wrapping_add(place.offset), row_stride: place.row_stride };
         }
         let _environment = DefaultFloatEnv::enter();
-        // SAFETY: each operand is at its place in a checked buffer. With no tile or scratch, the code's workspace is first.
-        unsafe { self.compiled.code.run(&workspace.operands, self.size[0], self.size[1], memory) }
+        // SAFETY: each operand is at its place in a checked buffer or in the workspace, which has room for the code's own too.
+        unsafe {
+            self.compiled.code.run(&workspace.operands, self.size[0], self.size[1], memory.wrapping_add(self.workspace))
+        }
     }
 }

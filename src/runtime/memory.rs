@@ -3,7 +3,10 @@
 use std::{
     alloc::{self, Layout},
     ptr::NonNull,
-    sync::{Arc, Mutex, PoisonError, Weak},
+    sync::{
+        Arc, Mutex, PoisonError, Weak,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
 };
 
 use crate::{
@@ -16,7 +19,12 @@ const CACHE_LINE: usize = 64;
 /// The system allocator keeps blocks smaller than this by itself.
 const POOLED: usize = 128 << 10;
 
+const PAGE: usize = 4096;
 const HUGE_PAGE: usize = 2 << 20;
+
+/// Blocks on huge pages start at one of this many offsets in turn. If all started on a page, a kernel's operands would
+/// compete for the same cache sets and memory banks.
+const COLOURS: usize = 8;
 
 /// The most bytes, and blocks, that wait for reuse.
 const IDLE_BYTES: usize = 512 << 20;
@@ -27,6 +35,8 @@ const IDLE_BLOCKS: usize = 16;
 struct Allocation {
     start: NonNull<u8>,
     layout: Layout,
+    /// The bytes before the part that is used, which starts on a cache line.
+    skipped: usize,
 }
 
 // SAFETY: it owns plain bytes, and gives no access to them by itself.
@@ -36,21 +46,26 @@ unsafe impl Sync for Allocation {}
 
 impl Allocation {
     /// Room for `bytes` after rounding the start up to a cache line. Asking the allocator to align is slower.
-    fn new(bytes: usize) -> Option<Self> {
-        let align = if bytes >= HUGE_PAGE { HUGE_PAGE } else { 1 };
-        let layout = Layout::from_size_align(bytes.checked_add(CACHE_LINE)?, align).ok()?;
+    fn new(bytes: usize, colour: impl FnOnce() -> usize) -> Option<Self> {
+        let (align, offset) = if bytes >= HUGE_PAGE {
+            let pages = (bytes / PAGE / (8 * COLOURS)).min(16) | 1;
+            (HUGE_PAGE, colour() % COLOURS * (pages * PAGE + PAGE / COLOURS))
+        } else {
+            (1, 0)
+        };
+        let layout = Layout::from_size_align(bytes.checked_add(offset + CACHE_LINE)?, align).ok()?;
         // SAFETY: the size is not zero.
         let start = NonNull::new(unsafe { alloc::alloc(layout) })?;
         #[cfg(target_os = "linux")]
         if align == HUGE_PAGE {
             // SAFETY: the range is ours, and this advice changes no contents. A refusal is harmless.
-            unsafe { libc::madvise(start.as_ptr().cast(), bytes / HUGE_PAGE * HUGE_PAGE, libc::MADV_HUGEPAGE) };
+            unsafe { libc::madvise(start.as_ptr().cast(), layout.size(), libc::MADV_HUGEPAGE) };
         }
-        Some(Self { start, layout })
+        Some(Self { start, layout, skipped: offset + start.as_ptr().addr().wrapping_neg() % CACHE_LINE })
     }
 
     fn capacity(&self) -> usize {
-        self.layout.size() - CACHE_LINE
+        self.layout.size() - self.skipped
     }
 }
 
@@ -65,7 +80,6 @@ impl Drop for Allocation {
 #[derive(Debug)]
 pub(crate) struct Block {
     allocation: Option<Allocation>,
-    start: usize,
     pool: Weak<Pool>,
 }
 
@@ -74,7 +88,7 @@ impl Block {
     pub(crate) fn as_ptr(&self) -> *mut u8 {
         self.allocation
             .as_ref()
-            .map_or(std::ptr::null_mut(), |allocation| allocation.start.as_ptr().wrapping_add(self.start))
+            .map_or(std::ptr::null_mut(), |allocation| allocation.start.as_ptr().wrapping_add(allocation.skipped))
     }
 }
 
@@ -86,22 +100,25 @@ impl Drop for Block {
     }
 }
 
-/// Allocations that wait for reuse, from the oldest to the newest.
 #[derive(Debug, Default)]
-pub(super) struct Pool(Mutex<Vec<Allocation>>);
+pub(super) struct Pool {
+    /// Allocations that wait for reuse, from the oldest to the newest.
+    idle: Mutex<Vec<Allocation>>,
+    colour: AtomicUsize,
+}
 
 impl Pool {
     pub(super) fn allocate(self: &Arc<Self>, bytes: usize) -> Result<Block> {
+        let new = || Allocation::new(bytes, || self.colour.fetch_add(1, Relaxed));
         let (allocation, pool) = if bytes < POOLED {
-            (Allocation::new(bytes), Weak::new())
+            (new(), Weak::new())
         } else {
-            let attempt = || allocation::checked(|| Allocation::new(bytes));
+            let attempt = || allocation::checked(|| new());
             let fresh = || attempt().or_else(|| (self.clear(), attempt()).1);
             (self.take(bytes).or_else(fresh), Arc::downgrade(self))
         };
         let allocation = allocation.ok_or(ErrorKind::OutOfMemory { bytes })?;
-        let start = allocation.start.as_ptr().addr().wrapping_neg() % CACHE_LINE;
-        Ok(Block { allocation: Some(allocation), start, pool })
+        Ok(Block { allocation: Some(allocation), pool })
     }
 
     pub(super) fn clear(&self) {
@@ -109,7 +126,7 @@ impl Pool {
     }
 
     fn idle(&self) -> std::sync::MutexGuard<'_, Vec<Allocation>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The newest that fits closely, since it is the likeliest to be in the cache.

@@ -10,12 +10,9 @@ use super::{
     workspace::{Needs, Workspace},
 };
 use crate::{
-    backend::{Backend, Code, Operand},
+    backend::{Backend, Code, Operand, finish_streaming},
     error::Result,
-    plan::{
-        Access, LoopNest, Memory, Rows, ScratchRow, Stream, Sweep,
-        nest::{BLOCK, Span},
-    },
+    plan::{Access, LoopNest, Memory, Rows, ScratchRow, Stream, Sweep},
 };
 
 /// From this many columns on, it pays to do the first few apart so that the rest are stored aligned.
@@ -27,13 +24,13 @@ pub(super) struct Compiled {
     pub scratch: Vec<ScratchRow>,
 }
 
-struct SweepCode {
-    plain: Arc<Compiled>,
+pub(super) struct SweepCode {
+    pub plain: Arc<Compiled>,
     streaming: Option<Arc<Compiled>>,
-    /// Where each scratch row lies in the workspace.
-    scratch: Vec<usize>,
+    /// Where each scratch operand lies in the workspace, and its row stride.
+    pub scratch: Vec<[usize; 2]>,
     /// Where the code's own workspace lies.
-    workspace: usize,
+    pub workspace: usize,
 }
 
 /// A task is one tile. They are numbered by the outer axes, then by rows, then by columns.
@@ -57,10 +54,9 @@ impl TiledLoops {
             let streaming = streams.then(|| engine.compiled(&sweep.body.streaming())).transpose()?;
             let mut end = tiling.workspace;
             let place = |row: &ScratchRow| {
-                let length = if row.span == Span::Blocks { tiling.tile[1].div_ceil(BLOCK) } else { tiling.tile[1] };
-                let start = end;
-                end += (length * row.dtype.size()).next_multiple_of(64);
-                start
+                let (start, pitch) = (end, row.pitch(tiling.tile[1]));
+                end += (tiling.batch * pitch).next_multiple_of(64);
+                [start, pitch]
             };
             let scratch: Vec<_> = plain.scratch.iter().map(place).collect();
             needs.bytes = needs
@@ -91,9 +87,15 @@ impl TiledLoops {
     }
 
     /// The code, its operands and its rows and columns, if the nest is one tile that needs nothing else.
-    pub(super) fn as_one_call(&self) -> Option<(&Arc<Compiled>, &[Stream], [usize; 2])> {
-        let is_one_call = self.is_direct && self.code[0].scratch.is_empty() && self.division().tasks == 1;
-        is_one_call.then(|| (&self.code[0].plain, &self.nest.streams[..], self.as_called(self.nest.tiling.tile)))
+    pub(super) fn as_one_call(&self) -> Option<(&SweepCode, &[Stream], [usize; 2])> {
+        let (code, size) = (&self.code[0], self.as_called(self.nest.tiling.tile));
+        let is_one_call = self.is_direct && self.division().tasks == 1 && self.batch(code) >= size[0];
+        is_one_call.then_some((code, &self.nest.streams, size))
+    }
+
+    /// The most rows in one call.
+    fn batch(&self, code: &SweepCode) -> usize {
+        if code.scratch.is_empty() { usize::MAX } else { self.nest.tiling.batch }
     }
 
     fn as_called(&self, [rows, columns]: [usize; 2]) -> [usize; 2] {
@@ -110,19 +112,22 @@ impl TiledLoops {
                 tasks.start / (self.grid[0] * self.grid[1]),
                 [tasks.start / self.grid[1] % self.grid[0], tasks.start % self.grid[1]],
             );
-            let mut tiles = [1, 1];
+            let (mut tiles, mut repeats) = ([1, 1], 1);
             if self.is_direct {
                 let axis = usize::from(self.grid[1] > 1);
                 tiles[axis] = tasks.len().min(self.grid[axis] - at[axis]);
+            } else if self.nest.tiling.is_periodic {
+                repeats = tasks.len().min(extent[0] / tile[0] - at[0]).max(1);
             }
-            tasks.start += tiles[0] * tiles[1];
+            tasks.start += tiles[0] * tiles[1] * repeats;
             let start = [0, 1].map(|axis| at[axis] * tile[axis]);
             let size = [0, 1].map(|axis| (tiles[axis] * tile[axis]).min(extent[axis] - start[axis]));
-            // SAFETY: the tile lies in the nest's extent, so each stream's part of it lies in its checked buffer.
+            let [rows, columns] = self.as_called(size);
+            // SAFETY: the tiles lie in the nest's extent, so each stream's part of them lies in its checked buffer.
             unsafe {
                 self.stage_in(bound, slab, start, size, std::mem::replace(&mut staged_size, size) == size, workspace);
                 for (sweep, code) in self.nest.sweeps.iter().zip(&self.code) {
-                    self.sweep(sweep, code, self.as_called(size), workspace);
+                    self.sweep(sweep, code, [repeats * rows, columns], workspace);
                 }
                 self.stage_out(size, workspace);
             }
@@ -165,7 +170,8 @@ impl TiledLoops {
                 None => Plane { address: source, steps },
                 Some(tile) => Plane { address: memory.wrapping_add(tile.offset), steps: [tile.pitch as isize, 1] },
             };
-            workspace.streams[index] = Operand { address: seen.address, row_stride: seen.steps[0] * bytes };
+            let rows_apart = if self.nest.tiling.is_periodic { steps[0] * size[0] as isize } else { seen.steps[0] };
+            workspace.streams[index] = Operand { address: seen.address, row_stride: rows_apart * bytes };
 
             let size = stream.part_of(size);
             // SAFETY: both planes hold `size` elements of the stream's dtype, and one of them is in the workspace.
@@ -196,7 +202,7 @@ impl TiledLoops {
     }
 
     /// # Safety
-    /// `stage_in` has run for a tile with at least these rows and columns.
+    /// `stage_in` has run for a tile with these rows and columns, or for the first of as many periodic tiles.
     unsafe fn sweep(
         &self,
         sweep: &Sweep,
@@ -206,8 +212,10 @@ impl TiledLoops {
     ) {
         let memory = workspace.memory();
         let operands = &mut workspace.operands[..sweep.operands.len() + code.scratch.len()];
-        let scratch =
-            code.scratch.iter().map(|&offset| Operand { address: memory.wrapping_add(offset), row_stride: 0 });
+        let scratch = code
+            .scratch
+            .iter()
+            .map(|&[offset, pitch]| Operand { address: memory.wrapping_add(offset), row_stride: pitch as isize });
         let (rows, step) = if let Rows::Every(step) = sweep.rows { (rows / step, step as isize) } else { (1, 1) };
         let own = sweep.operands.iter().map(|operand| {
             let Operand { address, row_stride } = workspace.streams[operand.stream];
@@ -219,8 +227,8 @@ impl TiledLoops {
         operands.iter_mut().zip(own.chain(scratch)).for_each(|(slot, operand)| *slot = operand);
         let streams = || sweep.operands.iter().map(|operand| &self.nest.streams[operand.stream]);
         let is_result = |stream: &Stream| stream.is_written && stream.varies[1];
-        let run = |compiled: &Compiled, operands: &[Operand], columns| {
-            // SAFETY: the operands are the body's streams and scratch rows, over no more than the staged tile.
+        let run = |compiled: &Compiled, operands: &[Operand], rows, columns| {
+            // SAFETY: the operands are the body's streams and scratch rows, over no more than the staged tile and one batch.
             unsafe { compiled.code.run(operands, rows, columns, memory.wrapping_add(code.workspace)) }
         };
 
@@ -229,7 +237,7 @@ impl TiledLoops {
             let head = first_result
                 .map_or(0, |(stream, operand)| operand.address.addr().wrapping_neg() % 64 / stream.dtype.size());
             if head > 0 {
-                run(&code.plain, operands, head);
+                run(&code.plain, operands, 1, head);
                 for (stream, operand) in streams().zip(&mut *operands).filter(|(stream, _)| stream.varies[1]) {
                     operand.address = operand.address.wrapping_add(head * stream.dtype.size());
                 }
@@ -241,6 +249,15 @@ impl TiledLoops {
         };
         let can_stream =
             || streams().zip(&*operands).all(|(stream, operand)| !is_result(stream) || is_aligned(operand));
-        run(code.streaming.as_ref().filter(|_| can_stream()).unwrap_or(&code.plain), operands, columns);
+        let (streaming, batch) = (code.streaming.as_ref().filter(|_| can_stream()), self.batch(code).min(rows));
+        for first in (0..rows).step_by(batch) {
+            run(streaming.unwrap_or(&code.plain), operands, batch.min(rows - first), columns);
+            for operand in &mut operands[..sweep.operands.len()] {
+                operand.address = operand.address.wrapping_offset(batch as isize * operand.row_stride);
+            }
+        }
+        if streaming.is_some() {
+            finish_streaming();
+        }
     }
 }

@@ -29,3 +29,14 @@ fn a_product_overflows_only_where_the_running_product_does() {
     assert_eq!(product(Tensor::arange(0, 1000, 1, DType::F32)), 0.0);
     assert_eq!(product(Tensor::from(vec![2f32, 0.5]).broadcast_to(&[5000, 2])), 1.0);
 }
+
+#[test]
+fn a_sum_of_small_integers_never_wraps_in_32_bits() {
+    for (value, dtype, most) in [(255, DType::U8, 1 << 23), (-128, DType::I8, 1 << 24), (65535, DType::U16, 1 << 15)] {
+        for count in [most - 1, most, most + 1, 2 * most + 1] {
+            let terms = Tensor::from(vec![value, value]).cast(dtype).eval().unwrap().broadcast_to(&[count, 2]);
+            let sums = terms.sum(0, false).cast(DType::I64).to_vec::<i64>().unwrap();
+            assert_eq!(sums, [value * count as i64; 2], "{count} of {dtype}");
+        }
+    }
+}

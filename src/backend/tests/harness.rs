@@ -7,9 +7,9 @@ use fastrand::Rng;
 use region::Protection;
 
 use crate::{
-    backend::{Backend, Code, Executable, Operand, cranelift, interp::Interpreter},
+    backend::{Backend, Code, Executable, Operand, cranelift, finish_streaming, interp::Interpreter},
     dtype::{Constant, DType},
-    plan::nest::Nest,
+    plan::nest::{Nest, StoreKind},
 };
 
 /// What the operands hold.
@@ -133,7 +133,7 @@ impl Case {
     pub(super) fn check(self, data: Data, shapes: &[(usize, usize)], seed: u64) {
         let Self { nest, shared_rows } = self;
         let (text, dtypes) = (nest.to_string(), nest.operands.clone());
-        let streams = nest.passes.iter().flat_map(|pass| &pass.stores).any(|store| store.streaming);
+        let streams = nest.passes.iter().flat_map(|pass| &pass.stores).any(|store| store.kind == StoreKind::Streaming);
         let compiled = compile_for_here(&nest);
         let interpreted = Code::Interpreted(Interpreter::new(nest));
         let mut workspace = Guarded::new(interpreted.workspace().max(1));
@@ -168,6 +168,7 @@ impl Case {
                 let operands: Vec<Operand> = buffers.iter_mut().zip(&dtypes).enumerate().map(&mut place).collect();
                 // SAFETY: each operand has all its rows, and the workspace starts a page.
                 unsafe { code.run(&operands, rows, columns, workspace) };
+                finish_streaming();
                 let results = buffers.iter_mut().zip(&dtypes);
                 results.map(|(buffer, &dtype)| buffer.place(rows * stride(columns, dtype), at_end).to_vec()).collect()
             };

@@ -68,9 +68,9 @@ fn each_primitive_on_row_values_and_constants() {
             let x = draft.input(dtype, Level::Element);
             let row = [(); 3].map(|()| draft.input(dtype, Level::Row));
             for prim in prims(dtype) {
+                draft.pass(Span::Columns);
                 draft.row_store(draft.apply(prim, row));
                 if prim.arity() > 1 {
-                    draft.pass(Span::Columns);
                     let limits = [dtype.lowest(), dtype.highest(), sample(dtype, Data::Wild, rng)];
                     for other in limits.map(|limit| x.lit(limit)).into_iter().chain([x.lit(3), row[0]]) {
                         draft.store(draft.apply(prim, [x, other, x]), false);
@@ -202,7 +202,7 @@ fn each_fold_keeps_its_order() {
                 for &prim in folds(dtype) {
                     pass_as_narrow_as(widest, span, draft);
                     // An even factor would soon make every product zero.
-                    let mut total = draft.fold(prim, if dtype.is_int() && prim == Prim::Mul { x | 1 } else { x });
+                    let mut total = draft.fold(prim, if prim == Prim::Mul { x | 1 } else { x });
                     if span == Span::Blocked {
                         draft.pass(Span::Blocks);
                         total = draft.fold(prim, total);
@@ -228,6 +228,47 @@ fn a_sum_keeps_its_order_through_rare_lanes() {
             }
         };
         check(case(write), Data::Tame, &every_length());
+    }
+}
+
+/// A long chain runs in stages, with several turns under way when a rare lane is found in one of them.
+#[test]
+fn stages_hand_on_their_values_and_start_over_at_rare_lanes() {
+    for dtype in [F32, F64] {
+        let write = |draft: &mut Draft| {
+            let (x, narrow) = (draft.input(dtype, Level::Element), draft.input(U8, Level::Element));
+            let (early, small) = (x * x, narrow + 1);
+            for (length, rare_at) in [(16, 0), (16, 15), (40, 17), (150, 3), (150, 140)] {
+                let chain = (0..length).fold(early, |sum, step| match sum.mul_add(0.5, x) {
+                    next if step == rare_at => next.patch_callout(next.gt(1.0) & narrow.eq(3), Callout::Exp, &[x]),
+                    next => next,
+                });
+                draft.pass(Span::Columns);
+                draft.add_in_place(chain + early);
+                draft.store(small, false);
+                let total = draft.fold(Prim::Add, chain);
+                draft.row_store(total);
+            }
+        };
+        check(case(write), Data::Tame, &every_length());
+    }
+}
+
+#[test]
+fn a_saturating_cast_takes_in_a_clamp() {
+    for from in [F32, F64] {
+        let write = |draft: &mut Draft| {
+            let x = draft.input(from, Level::Element);
+            draft.pass(Span::Columns);
+            for (low, high) in
+                [(0.0, 255.0), (-127.0, 127.0), (-1e9, 100.7), (3.0, 1e9), (-200.0, -2.0), (f64::NAN, 9.0)]
+            {
+                for clamped in [x.lit(high).min(x.lit(low).max(x)), x.min(high).max(low)] {
+                    [I8, U8, I16, U16].into_iter().for_each(|to| _ = draft.store(clamped.cast(to), false));
+                }
+            }
+        };
+        check(case(write), Data::Wild, &MANY[..1]);
     }
 }
 

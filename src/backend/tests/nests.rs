@@ -5,7 +5,7 @@ use fastrand::Rng;
 use super::harness::{Case, Data, sample};
 use crate::{
     dtype::DType::{self, *},
-    plan::nest::{Fold, Nest, Pass, Sink, Span, Store},
+    plan::nest::{Fold, Nest, Pass, Sink, Span, Store, StoreKind},
     prim::{Builder, Callout, Level, Math, Prim, Val},
 };
 
@@ -14,24 +14,16 @@ pub(super) struct Draft<'a> {
     pub builder: &'a Builder,
     operands: Vec<DType>,
     passes: Vec<Pass>,
-    row_stores: Vec<Store>,
     shared_rows: Vec<u32>,
     folds: u32,
 }
 
 pub(super) fn case(write: impl FnOnce(&mut Draft)) -> Case {
     let builder = Builder::new(Math::Vector);
-    let mut draft = Draft {
-        builder: &builder,
-        operands: vec![],
-        passes: vec![],
-        row_stores: vec![],
-        shared_rows: vec![],
-        folds: 0,
-    };
+    let mut draft = Draft { builder: &builder, operands: vec![], passes: vec![], shared_rows: vec![], folds: 0 };
     write(&mut draft);
-    let Draft { operands, passes, row_stores, shared_rows, .. } = draft;
-    Case { nest: Nest { program: builder.finish(), operands, passes, row_stores }, shared_rows }
+    let Draft { operands, passes, shared_rows, .. } = draft;
+    Case { nest: Nest { program: builder.finish(), operands, passes }, shared_rows }
 }
 
 impl<'a> Draft<'a> {
@@ -45,11 +37,12 @@ impl<'a> Draft<'a> {
     }
 
     pub(super) fn pass(&mut self, span: Span) {
-        self.passes.push(Pass { span, stores: Vec::new(), folds: Vec::new() });
+        self.passes.push(Pass::over(span));
     }
 
     fn store_in(&mut self, operand: u32, value: Val, streaming: bool) {
-        self.passes.last_mut().unwrap().stores.push(Store { operand, value: value.id(), streaming });
+        let kind = if streaming { StoreKind::Streaming } else { StoreKind::Plain };
+        self.passes.last_mut().unwrap().stores.push(Store { operand, value: value.id(), kind });
     }
 
     /// Gives the value as a later pass would load it.
@@ -66,9 +59,11 @@ impl<'a> Draft<'a> {
         self.store_in(operand, value + self.builder.leaf(Prim::Load(operand), value.dtype(), Level::Element), false);
     }
 
-    pub(super) fn row_store(&mut self, value: Val) {
+    /// Gives the value as a later pass would load it.
+    pub(super) fn row_store(&mut self, value: Val) -> Val<'a> {
         let operand = self.operand(value.dtype());
-        self.row_stores.push(Store { operand, value: value.id(), streaming: false });
+        self.passes.last_mut().unwrap().row_stores.push(Store { operand, value: value.id(), kind: StoreKind::Plain });
+        self.builder.leaf(Prim::Load(operand), value.dtype(), Level::Row)
     }
 
     /// Gives the row's result, or in a blocked pass the results of the blocks.
@@ -125,7 +120,7 @@ pub(super) fn prims(dtype: DType) -> Vec<Prim> {
 }
 
 pub(super) fn folds(dtype: DType) -> &'static [Prim] {
-    &[Prim::Add, Prim::Mul, Prim::Min, Prim::Max, Prim::And, Prim::Or][..if dtype.is_int() { 6 } else { 4 }]
+    &[Prim::Add, Prim::Min, Prim::Max, Prim::Mul, Prim::And, Prim::Or][..if dtype.is_int() { 6 } else { 3 }]
 }
 
 pub(super) fn callout(dtype: DType) -> Callout {
@@ -214,10 +209,11 @@ pub(super) fn random(rng: &mut Rng, size: usize) -> Case {
                 draft.pass(Span::Blocks);
                 later.extend(blocks.into_iter().map(|(prim, totals)| draft.fold(prim, totals)));
             }
-            pool.values.extend(later);
+            let hand_on = |value| if Val::level(value) == Level::Row { draft.row_store(value) } else { value };
+            pool.values.extend(later.into_iter().map(hand_on));
         }
         (0..size / 4).for_each(|_| pool.grow(draft));
         let row_values = pool.values.iter().rev().filter(|value| value.level() < Level::Element);
-        row_values.take(4).for_each(|&value| draft.row_store(value));
+        row_values.take(4).for_each(|&value| _ = draft.row_store(value));
     })
 }

@@ -248,7 +248,7 @@ pub(super) fn intrinsic(intrinsic: Intrinsic, from: Type, to: Type) -> Form {
         MaskedStore => sized(to, [EVEX_Vmovdqu8_xmmm128_k1z_xmm, EVEX_Vmovdqu16_xmmm128_k1z_xmm,
                                   EVEX_Vmovdqu32_xmmm128_k1z_xmm, EVEX_Vmovdqu64_xmmm128_k1z_xmm].map(evex)),
         Stream => both(VEX_Vmovntps_m128_xmm),
-        CallLanes | ResizeMask | LowerHalf | StoreFence | Prefetch => NONE,
+        CallLanes | ResizeMask | LowerHalf | Prefetch => NONE,
     }
 }
 

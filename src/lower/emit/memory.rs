@@ -85,12 +85,6 @@ impl Emitter<'_> {
         self.call(Intrinsic::Stream, None, &[address, value]);
     }
 
-    pub(in crate::lower) fn finish_streaming(&mut self) {
-        if self.target.is_wide() {
-            self.call(Intrinsic::StoreFence, None, &[]);
-        }
-    }
-
     /// Asks for the cache lines of `bytes` bytes.
     pub(in crate::lower) fn prefetch(&mut self, address: Value, bytes: usize) {
         for line in (0..bytes).step_by(64) {

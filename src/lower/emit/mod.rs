@@ -171,7 +171,11 @@ impl<'f> Emitter<'f> {
     }
 
     pub(super) fn advance(&mut self, word: Value, by: usize) -> Value {
-        if by == 0 { word } else { self.ins().iadd_imm_s(word, by as i64) }
+        self.advance_by(word, by as i64)
+    }
+
+    pub(super) fn advance_by(&mut self, word: Value, by: i64) -> Value {
+        if by == 0 { word } else { self.ins().iadd_imm_s(word, by) }
     }
 
     fn type_of(&self, value: Value) -> Type {

@@ -2,7 +2,10 @@
 
 use super::{Target, integers::compare, nans::Nans};
 use crate::{
-    dtype::DType::{self, *},
+    dtype::{
+        Constant,
+        DType::{self, *},
+    },
     prim::{Prim, Val},
 };
 
@@ -34,13 +37,14 @@ fn float_to_int(x: Val, to: DType, target: Target) -> Val {
     if !native && (from, to.size()) == (F32, 8) {
         return float_to_int(x.cast(F64), to, target);
     }
+    let (x, [lowest, highest]) = if to.size() < 4 { unclamped(x, to) } else { (x, [to.lowest(), to.highest()]) };
     // `max` gives its second operand for NaN.
     let x = if to.is_signed_int() { x.eq(x).select(x, 0) } else { x.max(0) };
-    let raised = if to.is_signed_int() { x.max(to.lowest()) } else { x };
+    let raised = if to.is_signed_int() { x.max(lowest) } else { x };
     let past = |to: DType| 2f64.powi(to.bits() as i32 - i32::from(to.is_signed_int()));
     let truncated = match (from, to) {
         _ if native => x.cast(to),
-        (_, I8 | U8 | I16 | U16) => return raised.min(to.highest()).cast(I32).cast(to),
+        (_, I8 | U8 | I16 | U16) => return raised.min(highest).cast(I32).cast(to),
         (F32, _) => {
             let large = x.ge(past(I32));
             let low = (x - large.select(x.lit(past(I32)), 0)).cast(I32).unsigned_bits();
@@ -55,6 +59,20 @@ fn float_to_int(x: Val, to: DType, target: Target) -> Val {
         }
     };
     truncated.patch(x.ge(past(to)), to.highest())
+}
+
+/// Looks through a clamp around zero that lets NaN pass, since a cast clamps anyway. Gives what was clamped, and the
+/// bounds of the two together.
+fn unclamped(mut x: Val, to: DType) -> (Val, [Constant; 2]) {
+    let mut bounds = [to.lowest(), to.highest()].map(|bound| bound.get::<f64>());
+    loop {
+        let bounded = |prim| x.operands_of(prim).and_then(|[bound, inner]| Some((bound.constant()?.get(), inner)));
+        match (bounded(Prim::Max), bounded(Prim::Min)) {
+            (Some((low @ ..=0.0, inner)), _) => (x, bounds[0]) = (inner, bounds[0].max(low)),
+            (_, Some((high @ 0.0.., inner))) => (x, bounds[1]) = (inner, bounds[1].min(high)),
+            _ => return (x, bounds.map(Constant::new)),
+        }
+    }
 }
 
 fn int_to_float(x: Val, to: DType, target: Target) -> Val {

@@ -52,10 +52,10 @@ pub(super) fn legalize(nest: &Nest, target: Target) -> Nest {
         span: pass.span,
         stores: pass.stores.iter().map(store).collect(),
         folds: pass.folds.iter().map(|fold| Fold { value: value(fold.value).id(), ..*fold }).collect(),
+        row_stores: pass.row_stores.iter().map(store).collect(),
     };
     let passes = nest.passes.iter().map(pass).collect();
-    let row_stores = nest.row_stores.iter().map(store).collect();
-    Nest { program: builder.finish(), operands: nest.operands.clone(), passes, row_stores }
+    Nest { program: builder.finish(), operands: nest.operands.clone(), passes }
 }
 
 /// For an `f32` that was cast to a 16-bit float and back: that value and that dtype.

@@ -36,10 +36,10 @@ impl Selector<'_> {
                     (Opcode::Imul, _) => (Imul_r64_rm64, self.any(b)),
                     (Opcode::Band, Some(bits)) => (And_rm64_imm32, Arg::Signed(bits)),
                     (Opcode::Ushr, Some(count)) => (Shr_rm64_imm8, Arg::Byte(count as u8)),
-                    (Opcode::Umin, _) => {
+                    (Opcode::Umin | Opcode::Smax, _) => {
                         // The moves that may come between these two leave the flags alone.
                         self.compare_words(a, b);
-                        (Cmova_r64_rm64, Arg::Any(self.reg(b)))
+                        (if opcode == Opcode::Umin { Cmova_r64_rm64 } else { Cmovl_r64_rm64 }, Arg::Any(self.reg(b)))
                     }
                     _ => unreachable!("no rule for a scalar {opcode}"),
                 };
@@ -90,6 +90,7 @@ impl Selector<'_> {
             IntCC::NotEqual => Kind::Branch(Jne_rel32_64, Je_rel32_64),
             IntCC::SignedLessThan => Kind::Branch(Jl_rel32_64, Jge_rel32_64),
             IntCC::SignedLessThanOrEqual => Kind::Branch(Jle_rel32_64, Jg_rel32_64),
+            IntCC::UnsignedLessThanOrEqual => Kind::Branch(Jbe_rel32_64, Ja_rel32_64),
             other => unreachable!("no rule for a branch on {other}"),
         };
         self.out.push(kind, &[]);
@@ -129,7 +130,6 @@ impl Selector<'_> {
                 let args: Vec<Arg> = args.iter().map(|&arg| self.read(arg)).collect();
                 self.out.push(Kind::Call, &args);
             }
-            (Some(Intrinsic::StoreFence), []) => self.push(Sfence, &[]),
             (Some(Intrinsic::Prefetch), &[address]) => {
                 let memory = self.memory(address, 0);
                 self.push(Prefetcht1_m8, &[memory]);

@@ -1,0 +1,129 @@
+//! Cuts a long body into stages, which the hot loop runs on different columns in the same turn.
+//!
+//! The CPU looks only some tens of vector instructions ahead. In one long chain they all wait for each other, and
+//! there are too few registers for enough copies of it. Stages on different columns are short chains that do not.
+
+use rustc_hash::FxHashMap;
+
+use super::overlap::cycles;
+use crate::{
+    dtype::DType,
+    prim::{Id, Level, Prim, Program},
+};
+
+/// The cycles of latency that a stage aims at. The last may have half as many again.
+const STAGE_CYCLES: u32 = 24;
+
+/// A body with no more latency than this stays whole.
+const WHOLE_CYCLES: u32 = 55;
+
+/// Carrying one more value is as bad as missing the aim by this many cycles.
+const CARRY_CYCLES: u32 = 8;
+
+pub(super) struct Stages {
+    pub stages: Vec<Stage>,
+    /// The values that pass from stage to stage through the stack. Loads are not among them: they are made again.
+    pub carried: FxHashMap<Id, Carry>,
+}
+
+pub(super) struct Stage {
+    /// With what it loads, and what it takes from earlier stages.
+    pub body: Vec<Id>,
+    /// Its values that later stages or the pass's stores and folds need.
+    pub results: Vec<Id>,
+    /// The latency of its longest chain.
+    pub cycles: u32,
+}
+
+/// The stage that makes a value, and the last that reads it.
+#[derive(Clone, Copy)]
+pub(super) struct Carry {
+    pub from: usize,
+    pub to: usize,
+}
+
+impl Stages {
+    /// `body` is the fast side of `roots`, depth first.
+    pub(super) fn new(program: &Program, body: &[Id], roots: &[Id]) -> Self {
+        let is_load = |id: Id| matches!(program[id].prim, Prim::Load(_));
+        let elements = |ids: &'_ [Id]| -> Vec<Id> {
+            ids.iter().copied().filter(|&id| program[id].level == Level::Element).collect()
+        };
+        let chain = Chain::new(program, body.iter().copied().filter(|&id| !is_load(id)).collect(), roots);
+        let (mut stages, mut carried, mut start) = (Vec::<Stage>::new(), FxHashMap::default(), 0);
+        let mut made_in = vec![0; program.len()];
+        loop {
+            let (index, (end, cycles)) = (stages.len(), chain.next_cut(start));
+            let (own, is_last) = (&chain.ids[start..end], end == chain.ids.len());
+            own.iter().for_each(|id| made_in[id.index()] = index);
+            let results = if is_last { elements(roots) } else { chain.alive(start, end).collect() };
+
+            let mut body: Vec<Id> = own.iter().flat_map(|&id| elements(program[id].fast_args())).collect();
+            body.extend(&results);
+            body.retain(|&id| is_load(id) || made_in[id.index()] < index);
+            body.sort_unstable();
+            body.dedup();
+            for &id in body.iter().filter(|&&id| !is_load(id)) {
+                carried.insert(id, Carry { from: made_in[id.index()], to: index });
+            }
+            body.extend(own);
+            stages.push(Stage { body, results, cycles });
+            if is_last {
+                return Self { stages, carried };
+            }
+            start = end;
+        }
+    }
+
+    /// Whether a stage finds the value in memory.
+    pub(super) fn is_loaded(&self, program: &Program, id: Id, stage: usize) -> bool {
+        matches!(program[id].prim, Prim::Load(_)) || self.carried.get(&id).is_some_and(|carry| carry.from < stage)
+    }
+}
+
+/// A body without its loads.
+struct Chain<'a> {
+    program: &'a Program,
+    ids: Vec<Id>,
+    /// For each value, the place of its last reader.
+    last_read: Vec<usize>,
+}
+
+impl<'a> Chain<'a> {
+    fn new(program: &'a Program, ids: Vec<Id>, roots: &[Id]) -> Self {
+        let mut last_read = vec![0; program.len()];
+        for (place, &id) in ids.iter().enumerate() {
+            program[id].fast_args().iter().for_each(|arg| last_read[arg.index()] = place);
+        }
+        roots.iter().for_each(|root| last_read[root.index()] = ids.len());
+        Self { program, ids, last_read }
+    }
+
+    /// What a stage from `start` to `end` would leave for later ones.
+    fn alive(&self, start: usize, end: usize) -> impl Iterator<Item = Id> {
+        self.ids[start..end].iter().copied().filter(move |id| self.last_read[id.index()] >= end)
+    }
+
+    /// Where the stage that begins at `start` ends, and its latency. That is where it has the least to carry, of the
+    /// places that give about the right latency. A mask cannot be carried.
+    fn next_cut(&self, start: usize) -> (usize, u32) {
+        let whole = if start == 0 { WHOLE_CYCLES } else { STAGE_CYCLES * 3 / 2 };
+        let (mut finished, mut longest, mut best) = (vec![0; self.program.len()], 0, None);
+        for (place, &id) in self.ids.iter().enumerate().skip(start) {
+            let ready = self.program[id].fast_args().iter().map(|arg| finished[arg.index()]).max().unwrap_or(0);
+            if ready + cycles(&self.program[id]) > whole
+                && let Some((_, end, cycles)) = best
+            {
+                return (end, cycles);
+            }
+            finished[id.index()] = ready + cycles(&self.program[id]);
+            longest = longest.max(finished[id.index()]);
+            let alive = || self.alive(start, place + 1);
+            if longest >= STAGE_CYCLES / 2 && alive().all(|id| self.program[id].dtype != DType::Bool) {
+                let cost = alive().count() as u32 * CARRY_CYCLES + longest.abs_diff(STAGE_CYCLES);
+                best = best.into_iter().chain([(cost, place + 1, longest)]).min();
+            }
+        }
+        (self.ids.len(), longest)
+    }
+}
