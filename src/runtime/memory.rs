@@ -113,7 +113,7 @@ impl Pool {
         let (allocation, pool) = if bytes < POOLED {
             (new(), Weak::new())
         } else {
-            let attempt = || allocation::checked(|| new());
+            let attempt = || allocation::checked(new);
             let fresh = || attempt().or_else(|| (self.clear(), attempt()).1);
             (self.take(bytes).or_else(fresh), Arc::downgrade(self))
         };
