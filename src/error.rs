@@ -1,4 +1,5 @@
 //! The one error type.
+#![forbid(unsafe_code)]
 
 use std::{fmt, panic::Location};
 

@@ -49,10 +49,11 @@ impl Context {
 
     /// Evaluates tensors whose elements the program needs now.
     pub fn force_all(&self, tensors: &[&Tensor]) -> Result<()> {
-        if !tensors.iter().all(|tensor| tensor.is_evaluated()) {
-            self.computed_early.store(true, Ordering::Relaxed);
+        if tensors.iter().all(|tensor| tensor.is_evaluated()) {
+            return Ok(());
         }
-        Tensor::eval_all_on(tensors.iter().copied(), &self.engine)
+        self.computed_early.store(true, Ordering::Relaxed);
+        Tensor::eval_all_on(tensors.iter().copied().chain(&Tensor::checkpoints(tensors)), &self.engine)
     }
 
     pub fn force(&self, tensor: &Tensor) -> Result<Tensor> {

@@ -4,7 +4,7 @@ use super::{
     argument::Argument,
     context::Context,
     diagnostic::{Fault, Outcome},
-    object::{Brackets, Object},
+    object::{Brackets, Object, Sequence},
 };
 use crate::{
     dtype::DType,
@@ -77,13 +77,13 @@ fn position(sequence: &Object, index: &Object, context: &Context) -> Outcome<usi
 }
 
 /// What `target` is after `target[index] = value`.
-pub(super) fn set(target: &Object, index: &Object, value: Object, context: &Context) -> Outcome<Object> {
+pub(super) fn set(target: Object, index: &Object, value: Object, context: &Context) -> Outcome<Object> {
     let x = match target {
-        Object::Tensor(x) => x,
-        Object::Sequence(sequence) if sequence.brackets == Brackets::List => {
-            let mut items = target.items()?;
-            items[position(target, index, context)?] = value;
-            return Object::list(items);
+        Object::Tensor(ref x) => x,
+        Object::Sequence(mut list) if list.brackets == Brackets::List => {
+            let at = position(&Object::Sequence(list.clone()), index, context)?;
+            Sequence::make_own(&mut list)?.replace(at, value)?;
+            return Ok(Object::Sequence(list));
         }
         other => return Err(Fault::new(format!("the items of {} cannot be assigned to", other.kind()))),
     };

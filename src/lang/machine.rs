@@ -106,12 +106,14 @@ impl<'a> Machine<'a> {
                 Some(owner) => index::get(owner, &indices[level - 1], &mut self.context)?,
             });
         }
+        // Once the variable lets go of a list, that can change where it lies. After a fault, none of this is kept.
+        self.scope.assign(name, Object::None);
         if let Some(operator) = operator
             && let Some(old) = owners.pop()
         {
             value = operator::augmented(operator, old, value, &self.context)?;
         }
-        for (owner, index) in owners.iter().zip(&indices).rev() {
+        for (owner, index) in owners.into_iter().zip(&indices).rev() {
             value = index::set(owner, index, value, &self.context)?;
         }
         self.scope.assign(name, value);

@@ -92,18 +92,39 @@ impl Sequence {
         Self::check_length(items.size_hint().0)?;
         allocation::reserve(&mut self.items, items.size_hint().0)?;
         for item in items {
-            self.weight += 1;
-            if let Object::Sequence(inner) = &item {
-                self.weight += inner.weight;
-                self.depth = self.depth.max(inner.depth + 1);
-            }
-            Self::check_length(self.weight)?;
-            if self.depth > MAX_DEPTH {
-                return Err(Fault::limit("the depth of a list", MAX_DEPTH));
-            }
-            self.items.push(item.checked()?);
+            let item = self.admit(item)?;
+            self.items.push(item);
         }
         Ok(())
+    }
+
+    /// `self[at] = item`. The depth stays as great as it ever was.
+    pub fn replace(&mut self, at: usize, item: Object) -> Outcome<()> {
+        self.weight -= 1 + if let Object::Sequence(old) = &self.items[at] { old.weight } else { 0 };
+        self.items[at] = self.admit(item)?;
+        Ok(())
+    }
+
+    /// Counts a new item against the limits.
+    fn admit(&mut self, item: Object) -> Outcome<Object> {
+        self.weight += 1;
+        if let Object::Sequence(inner) = &item {
+            self.weight += inner.weight;
+            self.depth = self.depth.max(inner.depth + 1);
+        }
+        Self::check_length(self.weight)?;
+        if self.depth > MAX_DEPTH {
+            return Err(Fault::limit("the depth of a list", MAX_DEPTH));
+        }
+        item.checked()
+    }
+
+    /// The sequence to change: itself if nothing else holds it, and else a copy.
+    pub fn make_own(sequence: &mut Arc<Self>) -> Outcome<&mut Self> {
+        if Arc::get_mut(sequence).is_none() {
+            *sequence = Arc::new(Self { items: allocation::collect(sequence.items.iter().cloned())?, ..**sequence });
+        }
+        Ok(Arc::get_mut(sequence).expect("it has one owner"))
     }
 }
 

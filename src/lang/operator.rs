@@ -1,7 +1,5 @@
 //! Operators and scalar ops on any values.
 
-use std::sync::Arc;
-
 use super::{
     argument::Argument,
     context::Context,
@@ -44,10 +42,10 @@ pub(super) fn binary(operator: Operator, left: Object, right: Object, context: &
         && !matches!(op, BOp::BitwiseAnd | BOp::BitwiseOr | BOp::BitwiseXor);
     let (left, right) = if counts { (counted(left), counted(right)) } else { (left, right) };
     match (op, left, right) {
-        (BOp::Add, Object::Sequence(mut left), Object::Sequence(right)) => match Arc::get_mut(&mut left) {
-            Some(own) => own.extend(right.items().iter().cloned()).map(|()| Object::Sequence(left)),
-            None => Object::sequence(left.brackets, left.items().iter().chain(right.items()).cloned()),
-        },
+        (BOp::Add, Object::Sequence(mut left), Object::Sequence(right)) => {
+            Sequence::make_own(&mut left)?.extend(right.items().iter().cloned())?;
+            Ok(Object::Sequence(left))
+        }
         (BOp::Mul, Object::Sequence(sequence), Object::Number(Literal::Int(times)))
         | (BOp::Mul, Object::Number(Literal::Int(times)), Object::Sequence(sequence)) => {
             let items = sequence.items();
@@ -84,8 +82,9 @@ fn equal(left: &Object, right: &Object, context: &Context) -> Option<bool> {
 
 /// `old op= right`. As in NumPy, an array keeps its shape and dtype.
 pub(super) fn augmented(operator: Operator, old: Object, right: Object, context: &Context) -> Outcome<Object> {
-    let new = binary(operator, old.clone(), right, context)?;
-    let (Object::Tensor(before), Object::Tensor(after)) = (&old, &new) else { return Ok(new) };
+    let before = if let Object::Tensor(tensor) = &old { Some(tensor.clone()) } else { None };
+    let new = binary(operator, old, right, context)?;
+    let (Some(before), Object::Tensor(after)) = (before, &new) else { return Ok(new) };
     let help = "write x = x + y, which makes a new array";
     if let (Ok(before), Ok(after)) = (before.shape(), after.shape())
         && before != after

@@ -7,6 +7,7 @@ mod create;
 mod display;
 mod elementwise;
 mod evaluate;
+mod history;
 mod linearize;
 mod node;
 mod normalize;

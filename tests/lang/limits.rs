@@ -3,7 +3,7 @@
 use std::thread;
 
 use tensorlift::{
-    Backend, Engine,
+    Backend, Engine, Tensor,
     lang::{MAX_PROGRAM_BYTES, Session},
 };
 
@@ -52,9 +52,22 @@ fn long_flat_programs_run() {
             format!("[{}1]", "1+".repeat(N - 1)),
             format!("sum([{}], keepdims=True)", "-1, 2,".repeat(N)),
             format!("[len([0]{})]", "+[0]".repeat(N - 1)),
+            format!("l = []\n{}[len(l)]", "l += [0]\n".repeat(N)),
+            format!("l = [0] * {N}\n{}l[7:8]", "l[7] += 1\n".repeat(N)),
             format!("x{} * {N}", ".T".repeat(N)),
         ] {
             assert_eq!(show(&mut session, &text), format!("[{N}]"), "{}", &text[..20]);
         }
     });
+}
+
+#[test]
+fn reading_a_number_after_each_step_does_not_repeat_the_steps() {
+    let mut session = session();
+    session.run("short = v + 1; y = short").unwrap();
+    session.run(&"y = y + (y.sum().item() > 0)\n".repeat(2000)).unwrap();
+    let tensor = |name| session.get(name).unwrap().as_tensor().unwrap().clone();
+    assert!(Tensor::graph([tensor("y")]).unwrap().0.to_string().lines().count() < 200);
+    assert!(!tensor("short").is_evaluated());
+    assert_eq!(show(&mut session, "y"), "[2002. 1999. 2004.]");
 }
