@@ -88,6 +88,12 @@ fn gather(flow: &Flow, group: &Group) -> (Body, Vec<Stream>) {
         Access { memory, offset: start + map.offset, strides: map.strides.clone() }
     };
     let mut terms: FxHashMap<(usize, MapId), usize> = FxHashMap::default();
+    // Different nodes may come to the same term, as the sums in `mean(x)` and `std(x)` do.
+    let mut known: FxHashMap<Term, usize> = FxHashMap::default();
+    let mut shared = |body: &mut Body, action, args, dtype| {
+        let term = Term { action, args, dtype };
+        *known.entry(term).or_insert_with_key(|term| body.push(term.action.clone(), term.args.clone(), dtype))
+    };
     for member in group.members.iter().rev() {
         let node = &flow.nodes[member.node];
         let term = match member.source {
@@ -99,9 +105,11 @@ fn gather(flow: &Flow, group: &Group) -> (Body, Vec<Stream>) {
                 let args = node.args.iter().map(|&arg| terms[&(arg, below)]);
                 match node.kind {
                     Kind::View(_) => terms[&(node.args[0], below)],
-                    Kind::Literal(value) => body.push(Action::Constant(value), [], node.dtype),
-                    Kind::Lanewise(op) => body.push(Action::Lanewise(op), args, node.dtype),
-                    Kind::Reduce { reduction, .. } => body.push(Action::Reduce(reduction), args, node.dtype),
+                    Kind::Literal(value) => shared(&mut body, Action::Constant(value), args.collect(), node.dtype),
+                    Kind::Lanewise(op) => shared(&mut body, Action::Lanewise(op), args.collect(), node.dtype),
+                    Kind::Reduce { reduction, .. } => {
+                        shared(&mut body, Action::Reduce(reduction), args.collect(), node.dtype)
+                    }
                     Kind::Source(_) | Kind::Assemble(_) | Kind::Routine(..) => unreachable!("these are only loaded"),
                 }
             }

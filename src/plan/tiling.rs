@@ -18,7 +18,8 @@ const DIRECT_TILE: usize = 4096;
 /// The bytes of staged tiles, which share the first-level cache with the data that streams through it.
 const STAGED_BYTES: usize = 16 << 10;
 
-/// A transpose with both sides this long has tiles in the second-level cache, so that memory is read in long runs.
+/// A transpose that fills several tiles of this height and size has those. They lie in the second-level cache, and
+/// read memory in long runs.
 const LARGE_SIDE: usize = 128;
 const LARGE_BYTES: usize = 128 << 10;
 
@@ -122,11 +123,10 @@ impl Tiling {
         let is_transposed =
             |access: &Access| (1..access.steps()[1].unsigned_abs()).contains(&access.steps()[0].unsigned_abs());
         let transposes = staged().filter_map(|stream| stream.access.as_ref()).any(is_transposed);
+        let is_large = rows.min(columns) >= LARGE_SIDE && rows * columns >= LARGE_BYTES;
         let (least_rows, most_bytes, most) = match () {
             () if is_periodic => (1, STAGED_BYTES, PERIOD),
-            () if transposes && direction.is_none() && rows.min(columns) >= LARGE_SIDE => {
-                (LARGE_SIDE, LARGE_BYTES, LARGE_BYTES)
-            }
+            () if transposes && direction.is_none() && is_large => (LARGE_SIDE, LARGE_BYTES, LARGE_BYTES),
             // Enough rows that a transposed operand is read in whole cache lines.
             () => (if transposes { 32 } else { 1 }, STAGED_BYTES, DIRECT_TILE),
         };
