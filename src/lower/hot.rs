@@ -12,6 +12,7 @@ use super::{
     kernel::Kernel,
     pass::{Loops, state},
     schedule::Schedule,
+    unroll::Unrolling,
 };
 use crate::{
     dtype::DType,
@@ -45,24 +46,25 @@ impl Kernel<'_, '_> {
     /// `initial` is the column, at which a whole turn fits, and the accumulators.
     pub(super) fn hot_loop(&mut self, loops: Loops, hot: Hot, initial: &[Value]) {
         let Loops { schedule, .. } = loops;
-        let (start, stride, last) = (initial[0], schedule.stride() as i64, schedule.stages.stages.len() - 1);
-        let (preheader, pitch) =
-            (self.emit.current(), schedule.copies.next_power_of_two() * self.emit.target.vector_bytes());
-        let (first, span) =
-            (self.emit.advance_by(start, -stride * last as i64), self.emit.ins().isub(hot.last_turn, start));
+        let Unrolling { copies, rounds, spare_registers, .. } = schedule.unrolling;
+        let (start, stride, last) = (initial[0], schedule.stride() as i64, schedule.stages.list.len() - 1);
+        let pitch = copies.next_power_of_two() * self.emit.target.vector_bytes();
+        let preheader = self.emit.current();
+        let first = self.emit.advance_by(start, -stride * last as i64);
+        let span = self.emit.ins().isub(hot.last_turn, start);
         // Stages need two more counters: the rings' cursor, and the columns that the first stage has done.
         let zeros = vec![self.emit.word(0); if last > 0 { 2 } else { 0 }];
         let (head, now) = self.emit.begin_loop(&[&zeros, &[first][..], &initial[1..]].concat());
-        let (counters, &[column, ref accumulators @ ..]) = now.split_at(zeros.len()) else { unreachable!() };
+        let (counters, column) = (&now[..zeros.len()], now[zeros.len()]);
         let advance = |kernel: &mut Self, accumulators: &[Value]| {
             let steps = counters.iter().zip([pitch, schedule.stride()]).chain([(&column, schedule.stride())]);
             state(&steps.map(|(&counter, step)| kernel.emit.advance(counter, step)).collect::<Vec<_>>(), accumulators)
         };
         let mut rings = Rings { slots: FxHashMap::default(), pitch, cursor: now[0], offsets: FxHashMap::default() };
-        self.emit.hoist_constants(preheader, schedule.spare_registers);
+        self.emit.hoist_constants(preheader, spare_registers);
         self.prefetch(schedule, column);
 
-        let mut accumulators = accumulators.to_vec();
+        let mut accumulators = now[zeros.len() + 1..].to_vec();
         for stage in 0..=last {
             let skipped = (last > 0).then(|| {
                 let (active, skipped) = (self.emit.block(), self.emit.block());
@@ -76,21 +78,21 @@ impl Kernel<'_, '_> {
                 self.emit.enter(active);
                 skipped
             });
-            for round in 0..schedule.rounds {
-                let skip = (last - stage + round) * schedule.copies;
-                let (copies, rare) = self.compute_quickly(schedule, stage, column, skip, &mut rings);
+            for round in 0..rounds {
+                let skip = (last - stage + round) * copies;
+                let (values, rare) = self.compute_quickly(schedule, stage, column, skip, &mut rings);
                 if let Some(rare) = rare {
                     let (leave, go_on, any) = (self.emit.block(), self.emit.block(), self.emit.any(rare));
                     self.emit.branch(any, (leave, &[]), (go_on, &[]));
                     self.emit.enter_cold(leave);
-                    let range = [round * schedule.copies, skip + schedule.copies];
+                    let range = [round * copies, skip + copies];
                     let [from, until] = range.map(|vectors| self.emit.advance(column, vectors * schedule.lanes));
                     let from = if stage < last { self.emit.ins().smax(from, start) } else { from };
                     self.emit.jump((hot.careful, &state(&[from, until], &accumulators)));
                     self.emit.enter(go_on);
                 }
                 if stage == last {
-                    self.commit(loops, &copies, column, skip, &mut accumulators);
+                    self.commit(loops, &values, column, skip, &mut accumulators);
                 }
             }
             if let Some(skipped) = skipped.filter(|_| stage < last) {
@@ -128,7 +130,7 @@ impl Kernel<'_, '_> {
         rings: &mut Rings,
     ) -> (Vec<Values>, Option<Value>) {
         let program = self.program;
-        let mut copies = vec![Values::new(program); schedule.copies];
+        let mut copies = vec![Values::new(program); schedule.unrolling.copies];
         let mut rare = None;
         let mut note = |kernel: &mut Self, mask| {
             rare = Some(rare.map_or(mask, |others| kernel.emit.combine(Prim::Or, DType::Bool, others, mask)));
@@ -138,7 +140,7 @@ impl Kernel<'_, '_> {
             note(self, mask);
         }
         rings.offsets.clear();
-        for &id in &schedule.stages.stages[stage].body {
+        for &id in &schedule.stages.list[stage].body {
             let (inst, carry) = (&program[id], schedule.stages.carried.get(&id));
             let entry = carry.map(|carry| self.ring_entry(rings, id, carry.to - carry.from, stage));
             let source = match (inst.prim, entry) {

@@ -1,7 +1,7 @@
 //! A loop nest as Cranelift IR, for a given target and vector width.
 //!
 //! `legalize` rewrites the program into primitives that the target has. `kernel`, `pass` and `hot` build the loops
-//! around it, `body` fills them in the order of `schedule`, and `emit` writes each primitive.
+//! around it, `body` fills them as `schedule`, `stages` and `unroll` plan, and `emit` writes each primitive.
 #![forbid(unsafe_code)]
 
 mod body;
@@ -11,13 +11,13 @@ mod hot;
 mod intrinsic;
 mod kernel;
 mod legalize;
-mod overlap;
 mod pass;
 mod prefetch;
 mod schedule;
 mod stages;
 mod tail;
 mod target;
+mod unroll;
 
 use cranelift_codegen::{ir::Function, isa::CallConv};
 

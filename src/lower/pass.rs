@@ -54,7 +54,7 @@ impl Kernel<'_, '_> {
         }
 
         self.emit.lanes = schedule.lanes;
-        let folds = Folds { folds: &pass.folds, counts: &schedule.accumulators };
+        let folds = Folds { folds: &pass.folds, counts: &schedule.unrolling.accumulators };
         let mut accumulators = self.loops(Loops { pass, schedule, folds, end }, start);
         let totals: Vec<Value> =
             folds.split(&mut accumulators).map(|(fold, own)| fold::total(&mut self.emit, fold, own)).collect();
@@ -85,8 +85,8 @@ impl Kernel<'_, '_> {
         let Loops { schedule, end, .. } = loops;
         let [choose, rest, careful, done] = [(); 4].map(|()| self.emit.block());
         let initial = loops.folds.start(&mut self.emit);
-        let returns_to_hot = schedule.copies > 0 && !schedule.guards.is_empty();
-        if schedule.copies == 0 {
+        let returns_to_hot = schedule.has_hot_loop && !schedule.guards.is_empty();
+        if !schedule.has_hot_loop {
             self.emit.jump((careful, &state(&[start, end], &initial)));
         } else {
             let last_turn = self.emit.ins().iadd_imm_s(end, -(schedule.stride() as i64));

@@ -31,12 +31,15 @@ pub(super) fn plan(program: &Program, passes: &[Pass], schedules: &mut [Schedule
     let loads = schedules[0].loads.clone();
     let inputs =
         |next_rows, distance| loads.iter().map(|load| prefetch(load.operand, load.id, next_rows, distance)).collect();
-    let is_heavy = |schedule: &Schedule| schedule.length >= HEAVY_BODY * schedule.loads.len();
+    let is_heavy = |schedule: &Schedule| schedule.stages.instructions() >= HEAVY_BODY * schedule.loads.len();
 
     // Only the first pass reads memory, and only the last writes it. So the heaviest later pass asks for the next
     // rows' inputs, and for these rows' outputs.
     let later = (1..passes.len()).filter(|&index| passes[index].span != Span::Blocks);
-    let work = |&index: &usize| schedules[index].length - schedules[index].loads.len() + passes[index].folds.len();
+    let work = |&index: &usize| {
+        (schedules[index].stages.instructions() + passes[index].folds.len())
+            .saturating_sub(schedules[index].loads.len())
+    };
     match later.rev().max_by_key(work) {
         Some(middle) if middle + 1 < passes.len() => {
             let outputs = last.stores.iter().filter(|_| !is_streaming);

@@ -1,15 +1,15 @@
-//! The order of a loop's body, and how many copies of it the registers can hold.
+//! The order of a loop's body, and the plan of each pass's loops.
 
 use smallvec::SmallVec;
 
 use super::{
     Target,
-    overlap::Overlap,
     prefetch::{self, Prefetch},
     stages::Stages,
+    unroll::Unrolling,
 };
 use crate::{
-    plan::nest::{Fold, Pass, Span},
+    plan::nest::{Pass, Span},
     prim::{Id, Level, Prim, Program},
 };
 
@@ -75,20 +75,12 @@ pub(super) struct Schedule {
     pub loads: Vec<Load>,
     /// The uniform and row values that the loops read, other than constants.
     pub invariants: Vec<Id>,
+    pub has_hot_loop: bool,
     /// The body of the hot loop.
     pub stages: Stages,
-    /// Its instructions.
-    pub length: usize,
     /// The masks that send a vector to the careful loop.
     pub guards: Vec<Id>,
-    /// The copies of the body that the hot loop interleaves. With none, there is no hot loop.
-    pub copies: usize,
-    /// How often the hot loop repeats those copies, so that the accumulators come full circle.
-    pub rounds: usize,
-    /// For each fold, its accumulators.
-    pub accumulators: Vec<usize>,
-    /// The registers that are left for constants.
-    pub spare_registers: usize,
+    pub unrolling: Unrolling,
     pub prefetches: Vec<Prefetch>,
 }
 
@@ -118,81 +110,31 @@ impl Schedule {
         let guards =
             distinct(fast.iter().filter(|&&id| program[id].prim == Prim::Rare).map(|&id| program[id].args()[0]));
 
-        let is_free = |fold: &&Fold| fold.partials().is_none() && fold.identity.dtype().is_float();
-        let fixed = |fold: &Fold| fold.partials().map_or(1, |count| count / lanes);
-        let circle = pass.folds.iter().map(fixed).max().unwrap_or(1);
-        let per_copy = pass.folds.iter().filter(is_free).count();
-        let accumulators: usize = pass.folds.iter().filter(|fold| !is_free(fold)).map(fixed).sum();
-        let reserved = SCRATCH_REGISTERS + usize::from(!guards.is_empty()) + invariants(&fast).len() + accumulators;
-        let free = target.vector_registers().saturating_sub(reserved);
-
-        let mut stages = Stages::new(program, &fast, &roots);
-        let is_staged = stages.stages.len() > 1;
-        let overlaps: Vec<_> = (stages.stages.iter().enumerate())
-            .map(|(index, stage)| {
-                // What goes to a later stage is stored at once, and holds no register.
-                let results = if index + 1 < stages.stages.len() { &[] } else { &stage.results[..] };
-                Overlap::new(program, &stage.body, results, target, |id| stages.is_loaded(program, id, index))
-            })
-            .collect();
-        let order = |copies: usize| {
-            let order =
-                |overlap: &Overlap| overlap.clone().order(copies, free.div_ceil(copies).saturating_sub(per_copy));
-            let (bodies, pressures): (Vec<_>, Vec<_>) = overlaps.iter().map(order).unzip();
-            (copies, bodies, pressures.into_iter().max().unwrap_or(0) + per_copy)
-        };
-        let allowed = |copies: usize| if pass.folds.is_empty() { copies } else { 1 << copies.ilog2() };
-        let affordable = (INSTRUCTION_BUDGET / fast.len().max(1)).max(1);
-        let (mut copies, mut bodies, mut each) = order(allowed(affordable.min(MOST_COPIES)));
-        let mut wanted = circle;
-        if copies == MOST_COPIES && copies * each > target.vector_registers() && pass.folds.is_empty() {
-            (copies, bodies, each) = order(copies - 1);
-        } else if copies == MOST_COPIES && copies * each > free + 1 && stages.stages[0].cycles <= SHALLOW_CYCLES {
-            (copies, bodies, each) = order(copies / 2);
-            wanted = circle.max(MOST_COPIES);
-        }
-        let rounds = if wanted <= affordable / 2 && !is_staged { wanted.div_ceil(copies) } else { 1 };
-        stages.stages.iter_mut().zip(bodies).for_each(|(stage, body)| stage.body = body);
-
+        let stages = Stages::new(program, &fast, &roots);
+        let reserved = usize::from(!guards.is_empty()) + invariants(&fast).len();
+        let unrolling = Unrolling::new(program, pass, &stages, lanes, reserved, target);
         let load = |&id| if let Prim::Load(operand) = program[id].prim { Some(Load { id, operand }) } else { None };
         let calls = fast.iter().any(|&id| matches!(program[id].prim, Prim::Call(_)));
-        // A row has few blocks, so a hot loop over them would only cost time to compile.
-        let copies = if calls || pass.span == Span::Blocks { 0 } else { copies };
-        let count = |fold| if is_free(&fold) { copies.max(1) } else { fixed(fold) };
 
         Self {
             lanes,
             loads: all.iter().filter_map(load).collect(),
             invariants: invariants(&all),
-            guards,
-            copies,
-            rounds,
-            accumulators: pass.folds.iter().map(count).collect(),
-            spare_registers: free.saturating_sub(copies * each),
-            prefetches: Vec::new(),
-            length: fast.len(),
+            // A row has few blocks, so a hot loop over them would only cost time to compile.
+            has_hot_loop: !calls && pass.span != Span::Blocks,
             stages,
+            guards,
+            unrolling,
+            prefetches: Vec::new(),
             roots,
         }
     }
 
     /// The columns that one turn of the hot loop does.
     pub(super) fn stride(&self) -> usize {
-        self.rounds * self.copies * self.lanes
+        self.unrolling.rounds * self.unrolling.copies * self.lanes
     }
 }
-
-/// For a constant and a temporary.
-const SCRATCH_REGISTERS: usize = 2;
-
-/// More would hide little latency, and would leave more of a short row to the careful loop.
-const MOST_COPIES: usize = 4;
-
-/// The CPU overlaps several rounds of a body with no more latency than this, so it needs few copies.
-const SHALLOW_CYCLES: u32 = 12;
-
-/// The instructions in a hot loop past which compiling it would take too long.
-const INSTRUCTION_BUDGET: usize = 320;
 
 fn distinct(ids: impl Iterator<Item = Id>) -> Vec<Id> {
     let mut ids: Vec<Id> = ids.collect();

@@ -3,12 +3,11 @@
 //! The CPU looks only some tens of vector instructions ahead. In one long chain they all wait for each other, and
 //! there are too few registers for enough copies of it. Stages on different columns are short chains that do not.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::overlap::cycles;
 use crate::{
     dtype::DType,
-    prim::{Id, Level, Prim, Program},
+    prim::{Id, Inst, Level, Prim, Program},
 };
 
 /// The cycles of latency that a stage aims at. The last may have half as many again.
@@ -21,16 +20,14 @@ const WHOLE_CYCLES: u32 = 55;
 const CARRY_CYCLES: u32 = 8;
 
 pub(super) struct Stages {
-    pub stages: Vec<Stage>,
+    pub list: Vec<Stage>,
     /// The values that pass from stage to stage through the stack. Loads are not among them: they are made again.
     pub carried: FxHashMap<Id, Carry>,
 }
 
 pub(super) struct Stage {
-    /// With what it loads, and what it takes from earlier stages.
+    /// With its loads and what it takes from earlier stages, each just before its first use.
     pub body: Vec<Id>,
-    /// Its values that later stages or the pass's stores and folds need.
-    pub results: Vec<Id>,
     /// The latency of its longest chain.
     pub cycles: u32,
 }
@@ -46,33 +43,29 @@ impl Stages {
     /// `body` is the fast side of `roots`, depth first.
     pub(super) fn new(program: &Program, body: &[Id], roots: &[Id]) -> Self {
         let is_load = |id: Id| matches!(program[id].prim, Prim::Load(_));
-        let elements = |ids: &'_ [Id]| -> Vec<Id> {
-            ids.iter().copied().filter(|&id| program[id].level == Level::Element).collect()
-        };
         let chain = Chain::new(program, body.iter().copied().filter(|&id| !is_load(id)).collect(), roots);
-        let (mut stages, mut carried, mut start) = (Vec::<Stage>::new(), FxHashMap::default(), 0);
+        let (mut stages, mut carried, mut start) = (Vec::new(), FxHashMap::default(), 0);
         let mut made_in = vec![0; program.len()];
         loop {
             let (index, (end, cycles)) = (stages.len(), chain.next_cut(start));
-            let (own, is_last) = (&chain.ids[start..end], end == chain.ids.len());
-            own.iter().for_each(|id| made_in[id.index()] = index);
-            let results = if is_last { elements(roots) } else { chain.alive(start, end).collect() };
-
-            let mut body: Vec<Id> = own.iter().flat_map(|&id| elements(program[id].fast_args())).collect();
-            body.extend(&results);
-            body.retain(|&id| is_load(id) || made_in[id.index()] < index);
-            body.sort_unstable();
-            body.dedup();
-            for &id in body.iter().filter(|&&id| !is_load(id)) {
+            let (mut body, mut present) = (Vec::new(), FxHashSet::default());
+            let own = chain.ids[start..end].iter().inspect(|id| made_in[id.index()] = index);
+            let wanted = own.flat_map(|id| program[*id].fast_args().iter().chain([id]));
+            let results = if end == chain.ids.len() { roots } else { &[] };
+            body.extend(wanted.chain(results).filter(|&&id| program[id].level == Level::Element && present.insert(id)));
+            for &id in body.iter().filter(|&&id: &&Id| !is_load(id) && made_in[id.index()] < index) {
                 carried.insert(id, Carry { from: made_in[id.index()], to: index });
             }
-            body.extend(own);
-            stages.push(Stage { body, results, cycles });
-            if is_last {
-                return Self { stages, carried };
+            stages.push(Stage { body, cycles });
+            if end == chain.ids.len() {
+                return Self { list: stages, carried };
             }
             start = end;
         }
+    }
+
+    pub(super) fn instructions(&self) -> usize {
+        self.list.iter().map(|stage| stage.body.len()).sum()
     }
 
     /// Whether a stage finds the value in memory.
@@ -125,5 +118,17 @@ impl<'a> Chain<'a> {
             }
         }
         (self.ids.len(), longest)
+    }
+}
+
+/// An instruction's latency, roughly, on recent x86 and Arm cores.
+fn cycles(inst: &Inst) -> u32 {
+    use Prim::*;
+    match inst.prim {
+        Bitcast | Rare => 0,
+        Div | Sqrt => 12,
+        Mul | MulHi | Fma | Convert | Floor | Ceil | Trunc | RoundEven => 4,
+        Add | Sub if inst.dtype.is_float() => 3,
+        _ => 1,
     }
 }
