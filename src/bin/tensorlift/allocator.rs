@@ -55,7 +55,7 @@ fn give_up(bytes: usize) -> ! {
         // Another thread ran out first, and is about to end the process.
         thread::sleep(Duration::from_secs(1));
     } else {
-        _ = writeln!(io::stderr(), "error: {}", ErrorKind::OutOfMemory { bytes });
+        _ = writeln!(io::stderr(), "error: {}: the process is out of memory", ErrorKind::OutOfMemory { bytes });
         remove_unfinished();
     }
     process::exit(1)
