@@ -79,6 +79,8 @@ impl AdamW {
 
     fn after(&mut self, step: &Fused, g: &Tensor, rate: f64) -> Result<Tensor> {
         let [m_scale, v_scale] = self.next_scales();
+        // The gradients that candle's `backward` gives still track the ops that made them.
+        let g = &g.detach();
         step.apply_into(&[&self.w, &self.m, &self.v, g, &rate, &m_scale, &v_scale], &[&self.w, &self.m, &self.v])?;
         Ok(self.w.detach())
     }

@@ -11,7 +11,9 @@
 #[cfg(target_endian = "big")]
 compile_error!("tensorlift needs a little-endian target");
 
-// Each module imports only from those above it. `error` and `dtype` are the base.
+// Each module imports only from those above it, but `dtype` and `error` know each other.
+mod float_env;
+
 mod dtype;
 mod error;
 
@@ -53,7 +55,8 @@ pub use ops::{BOp, Param, ScalarOp, TOp, UOp};
 pub use plan::Input;
 pub use prim::Math;
 pub use runtime::{
-    AlignedBuffer, Buffer, BufferMut, CacheStats, Call, Engine, EngineBuilder, Explanation, Kernel, Part, View, ViewMut,
+    AlignedBuffer, Buffer, BufferMut, CacheStats, Call, Engine, EngineBuilder, Explanation, Kernel, MAX_THREADS, Part,
+    View, ViewMut,
 };
 pub use tensor::{Literal, Operand, Tensor};
 

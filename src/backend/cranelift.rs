@@ -34,7 +34,7 @@ pub(super) fn configure(builder: isa::Builder) -> Result<OwnedTargetIsa, String>
     let settings = [
         // The IR is already shared, hoisted and ordered for latency. The optimiser would undo the order.
         ("opt_level", "none"),
-        ("enable_verifier", if cfg!(test) { "true" } else { "false" }),
+        ("enable_verifier", if super::IS_CHECKING { "true" } else { "false" }),
         ("enable_probestack", "true"),
         ("probestack_strategy", "inline"),
         ("unwind_info", "false"),

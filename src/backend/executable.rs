@@ -8,9 +8,6 @@ use super::{MachineCode, Operand};
 
 type Entry = unsafe extern "C" fn(operands: *const Operand, rows: usize, columns: usize);
 
-/// The least that the system maps.
-const PAGE: usize = 4096;
-
 pub(crate) struct Executable {
     entry: Entry,
     bytes: usize,
@@ -45,7 +42,7 @@ impl Executable {
         memory.finalize(BranchProtection::None).map_err(|error| refused(&error))?;
         // SAFETY: the pointer is not null. Only `run` calls it, and its caller vouches for the code.
         let entry = unsafe { std::mem::transmute::<*mut u8, Entry>(start.add(code.entry)) };
-        Ok(Self { entry, bytes: code.bytes.len().next_multiple_of(PAGE), _pages: pages })
+        Ok(Self { entry, bytes: code.bytes.len().next_multiple_of(region::page::size()), _pages: pages })
     }
 
     pub(super) fn bytes(&self) -> usize {

@@ -38,13 +38,11 @@ impl Interpreter {
     pub(super) fn new(nest: Nest) -> Self {
         let program = &nest.program;
         let at = |level: Level, ids: &[Id]| ids.iter().copied().filter(|&id| program[id].level == level).collect();
-        let everything = |roots: &mut dyn Iterator<Item = Id>| {
-            program.needed(roots, |_, inst, need| inst.args().iter().copied().for_each(need))
-        };
+        let everything = |roots: &mut dyn Iterator<Item = Id>| program.needed(roots);
         let schedule = |pass: &Pass| {
             let needed = everything(&mut pass.roots());
             let careful: Vec<Id> = at(Level::Element, &needed);
-            let fast = program.needed(pass.roots(), |_, inst, need| match (inst.prim, inst.args()) {
+            let fast = program.needed_through(pass.roots(), |inst, need| match (inst.prim, inst.args()) {
                 (Prim::Rare, &[mask, _, fast]) => [mask, fast].into_iter().for_each(need),
                 (_, args) => args.iter().copied().for_each(need),
             });

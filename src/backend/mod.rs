@@ -3,7 +3,6 @@
 mod callout;
 mod cranelift;
 mod executable;
-pub(crate) mod float_env;
 mod interp;
 mod listing;
 #[cfg(test)]
@@ -137,6 +136,9 @@ impl FromStr for Backend {
     }
 }
 
+/// Whether Cranelift's verifier and regalloc2's checker run. They take longer than compiling.
+const IS_CHECKING: bool = cfg!(any(test, fuzzing));
+
 /// Where one operand of a nest lies. Generated code reads an array of these.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -196,7 +198,8 @@ impl Code {
     ///
     /// # Safety
     /// `operands` has an entry for each operand of the nest, aligned to its dtype and valid for what the nest
-    /// does with it over `rows` and `columns`. `workspace` is aligned to 64 bytes and is this call's alone.
+    /// does with it over `rows` and `columns`. `workspace` is this call's alone, is aligned to 64, and has
+    /// [`Code::workspace`] initialised bytes.
     #[inline]
     pub(crate) unsafe fn run(&self, operands: &[Operand], rows: usize, columns: usize, workspace: *mut u8) {
         match self {

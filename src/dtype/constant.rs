@@ -1,8 +1,9 @@
 //! One value of any dtype.
 
-use std::fmt;
+use std::{fmt, hint::black_box};
 
 use super::{DType, Scalar, scalar::Sealed, with_scalar};
+use crate::float_env::DefaultFloatEnv;
 
 /// A dtype and its bits. Constants are equal when both are, so `0.0` is not `-0.0` and a NaN equals itself.
 ///
@@ -54,12 +55,20 @@ impl Constant {
 
     /// The value, converted as [`Scalar::cast`] does.
     pub fn get<T: Scalar>(self) -> T {
+        if T::DTYPE == self.dtype {
+            return T::from_storage(bytemuck::pod_read_unaligned(&self.bits.to_le_bytes()[..size_of::<T>()]));
+        }
         with_scalar!(self.dtype, Own => Own::from_storage(self.bits as _).cast())
     }
 
     /// The value in another dtype, converted as [`Scalar::cast`] does.
     pub fn cast(self, to: DType) -> Self {
-        if to == self.dtype { self } else { with_scalar!(to, T => Self::new(self.get::<T>())) }
+        if to == self.dtype {
+            return self;
+        }
+        // The host may have set flush-to-zero. `black_box` keeps the rounding inside the guard.
+        let _environment = DefaultFloatEnv::enter();
+        black_box(with_scalar!(to, T => Self::new(black_box(self).get::<T>())))
     }
 }
 

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::{Args, Graph, Lanewise, Node, NodeId, Op};
 use crate::{
     dtype::{Constant, DType},
+    float_env::DefaultFloatEnv,
     ops::{BOp, ScalarOp, UOp},
     prim::{Builder, Math},
 };
@@ -14,6 +15,7 @@ impl Graph {
     ///
     /// An op on constants goes through the expansion that `math` gives it at run time.
     pub fn folded(&self, math: Math) -> Self {
+        let _environment = DefaultFloatEnv::enter();
         let mut folder = Folder { graph: Self::new(), known: FxHashMap::default(), math };
         let folded = self.rebuilt(&self.live(), |node| folder.add(node));
         let shared = Self { nodes: folder.graph.nodes, ..folded };

@@ -120,6 +120,16 @@ impl Graph {
         self.push(Node { op: Op::Input(self.inputs.len() - 1), args: Args::new(), dtype })
     }
 
+    /// For each output, whether it is made from this input.
+    #[cfg(feature = "candle")]
+    pub(crate) fn outputs_of(&self, input: usize) -> impl Iterator<Item = bool> {
+        let mut reached: Vec<bool> = Vec::with_capacity(self.nodes.len());
+        for node in &self.nodes {
+            reached.push(node.op == Op::Input(input) || node.args.iter().any(|arg| reached[arg.index()]));
+        }
+        self.outputs.iter().map(move |output| reached[output.index()])
+    }
+
     /// Adds a value that is compiled into the code.
     pub fn constant(&mut self, value: impl Into<Constant>) -> NodeId {
         let value = value.into();

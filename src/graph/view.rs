@@ -25,6 +25,9 @@ pub enum ViewOp {
     ExpandDims(Axes),
     /// Reverses the order along these axes.
     Flip(Axes),
+    /// One of the equal parts that `split` gives.
+    #[allow(missing_docs)]
+    Part { index: usize, parts: usize, axis: isize },
 }
 
 /// One item between the brackets of `x[...]`, with Python's meaning.
@@ -52,6 +55,7 @@ impl ViewOp {
             Self::Squeeze(_) => "squeeze",
             Self::ExpandDims(_) => "expand_dims",
             Self::Flip(_) => "flip",
+            Self::Part { .. } => "split",
         }
     }
 
@@ -103,6 +107,16 @@ impl ViewOp {
                 let set = axes.resolve(op, rank)?;
                 let flip = |layout: Layout, axis| layout.narrowed(axis, shape[axis].saturating_sub(1), shape[axis], -1);
                 (0..rank).filter(|&axis| set.contains(axis)).fold(layout.clone(), flip)
+            }
+            &Self::Part { index, parts, axis } => {
+                let axis = resolve_axis(op, axis, rank)?;
+                if shape[axis].checked_rem(parts) != Some(0) {
+                    return refuse(format!("an axis of {} does not divide into {parts} equal parts", shape[axis]));
+                }
+                if index >= parts {
+                    return refuse(format!("there is no part {index} of {parts}"));
+                }
+                layout.clone().narrowed(axis, shape[axis] / parts * index, shape[axis] / parts, 1)
             }
         };
         check_shape(viewed.shape())?;
@@ -202,6 +216,7 @@ impl fmt::Display for ViewOp {
             }
             Self::Reshape(sizes) => write!(f, "{sizes:?}"),
             Self::BroadcastTo(sizes) => write!(f, "{sizes:?}"),
+            Self::Part { index, parts, axis } => write!(f, "part {index} of {parts}, axis={axis}"),
             Self::SwapAxes(a, b) => write!(f, "{a}, {b}"),
             Self::Transpose(axes) | Self::Squeeze(axes) | Self::ExpandDims(axes) | Self::Flip(axes) => {
                 write!(f, "{axes}")

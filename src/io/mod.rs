@@ -28,7 +28,7 @@ use std::path::Path;
 
 pub use format::Format;
 pub use read::TensorFile;
-pub use whole::{remove_unfinished, write_whole};
+pub use whole::{for_each_unfinished, write_whole};
 pub use write::save;
 
 use crate::error::{Error, ErrorKind};

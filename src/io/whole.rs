@@ -82,10 +82,10 @@ impl Drop for Unfinished {
     }
 }
 
-/// Removes the temporary files of writes in progress, for a process that must end without unwinding.
+/// Visits the temporary files of writes in progress. It neither allocates nor waits, so a signal handler may call it.
 #[doc(hidden)]
-pub fn remove_unfinished() {
+pub fn for_each_unfinished(visit: impl Fn(&Path)) {
     if let Ok(all) = UNFINISHED.try_lock() {
-        all.iter().for_each(|path| _ = fs::remove_file(path));
+        all.iter().for_each(|path| visit(path));
     }
 }

@@ -2,8 +2,8 @@
 
 use super::{Diagnostic, Session, diagnostic::Fault};
 use crate::{
-    backend::float_env::DefaultFloatEnv,
     dtype::DType,
+    float_env::DefaultFloatEnv,
     graph::Graph,
     runtime::{Engine, Kernel},
     tensor::Tensor,
@@ -36,6 +36,10 @@ impl Engine {
     /// let (a, b, mut y) = ([-1f32, 2.0], [3f32, 4.0], [0f32; 2]);
     /// kernel.run(&[View::new(&a[..]), View::new(&b[..])], &mut [ViewMut::new(&mut y[..])])?;
     /// assert_eq!(y, [0.0, 8.0]);
+    ///
+    /// let gated = Engine::new().compile("a, b = split(x, 2, axis=-1); relu(a) * b", &[("x", DType::F32)])?;
+    /// gated.run(&[View::new(&[5f32, -6.0, 7.0, 8.0])], &mut [ViewMut::new(&mut y)])?;
+    /// assert_eq!(y, [35.0, 0.0]);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn compile(&self, text: &str, inputs: &[(&str, DType)]) -> Result<Kernel, Diagnostic> {

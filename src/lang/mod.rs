@@ -25,7 +25,7 @@ mod value;
 pub use diagnostic::Diagnostic;
 pub use library::Help;
 pub use session::Session;
-pub use syntax::{MAX_PROGRAM_BYTES, is_incomplete, quote_name};
+pub use syntax::{MAX_PROGRAM_BYTES, open_brackets, quote_name};
 pub use value::Value;
 
 #[cfg(doctest)]

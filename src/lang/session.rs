@@ -15,7 +15,7 @@ use super::{
     syntax::{self, Definition},
     value::Value,
 };
-use crate::{backend::float_env::DefaultFloatEnv, error::Result, runtime::Engine, tensor::Tensor};
+use crate::{error::Result, float_env::DefaultFloatEnv, runtime::Engine, tensor::Tensor};
 
 /// Variables, user functions and an engine. A clone shares the tensors, and goes on by itself.
 ///

@@ -7,8 +7,8 @@ use super::{
     object::{Brackets, Object},
 };
 use crate::{
-    backend::float_env::DefaultFloatEnv,
     error::{Error, Result},
+    float_env::DefaultFloatEnv,
     tensor::Tensor,
 };
 

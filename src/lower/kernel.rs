@@ -62,7 +62,7 @@ pub(super) fn build(nest: &Nest, mut emit: Emitter) -> Vec<Intrinsic> {
     };
 
     let is_uniform = |id: &Id| program[*id].level == Level::Uniform;
-    let varying = program.needed(nest.roots(), |_, inst, need| inst.args().iter().copied().for_each(need));
+    let varying = program.needed(nest.roots());
     let read = varying.iter().filter(|id| !is_uniform(id)).flat_map(|&id| program[id].args().iter().copied());
     kernel.compute_scalars(&read.chain(nest.roots()).filter(is_uniform).collect::<Vec<_>>());
 

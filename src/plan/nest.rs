@@ -135,7 +135,7 @@ impl Nest {
 
 impl fmt::Display for Nest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for id in self.program.needed(self.roots(), |_, inst, need| inst.args().iter().copied().for_each(need)) {
+        for id in self.program.needed(self.roots()) {
             writeln!(f, "{:8} {id} = {}", format!("{:?}", self.program[id].level).to_lowercase(), self.program[id])?;
         }
         for pass in &self.passes {

@@ -62,11 +62,16 @@ impl Program {
         self.insts.iter().enumerate().map(|(index, inst)| (Id(index as u32), inst))
     }
 
-    /// The instructions that `roots` need, in order. `operands` says which of an instruction's count.
-    pub(crate) fn needed(
+    /// The instructions that `roots` need, in order.
+    pub(crate) fn needed(&self, roots: impl IntoIterator<Item = Id>) -> Vec<Id> {
+        self.needed_through(roots, |inst, need| inst.args().iter().copied().for_each(need))
+    }
+
+    /// As `needed`, where `operands` says which of an instruction's count.
+    pub(crate) fn needed_through(
         &self,
         roots: impl IntoIterator<Item = Id>,
-        mut operands: impl FnMut(Id, &Inst, &mut dyn FnMut(Id)),
+        mut operands: impl FnMut(&Inst, &mut dyn FnMut(Id)),
     ) -> Vec<Id> {
         let mut live = vec![false; self.len()];
         roots.into_iter().for_each(|root| live[root.index()] = true);
@@ -74,7 +79,7 @@ impl Program {
         for (id, inst) in self.iter().rev() {
             if live[id.index()] {
                 needed.push(id);
-                operands(id, inst, &mut |arg| live[arg.index()] = true);
+                operands(inst, &mut |arg| live[arg.index()] = true);
             }
         }
         needed.reverse();

@@ -31,20 +31,34 @@ unsafe impl Send for Address {}
 // SAFETY: as above.
 unsafe impl Sync for Address {}
 
-/// A `&[T]` of any [`Scalar`]. Make one with `From`.
+/// A `&[T]` of any [`Scalar`]. Make one with `From`, as the example of [`Call`](super::Call) does.
 #[derive(Clone, Copy, Debug)]
 pub struct Buffer<'a>(pub(super) Raw, PhantomData<&'a [u8]>);
 
-/// A `&mut [T]` of any [`Scalar`]. Make one with `From`.
+/// A `&mut [T]` of any [`Scalar`]. Make one with `From`, or over memory that holds no values yet:
+///
+/// ```
+/// use tensorlift::{BufferMut, DType, Engine, UOp, View, ViewMut};
+///
+/// let mut y = Vec::<i8>::with_capacity(3);
+/// let spare = BufferMut::uninit(&mut y.spare_capacity_mut()[..3]);
+/// Engine::new().op(UOp::Neg, DType::I8, &[])?.run(&[View::new(&[1i8, 2, 3])], &mut [ViewMut::new(spare)])?;
+/// // SAFETY: the run succeeded, so it wrote all three.
+/// unsafe { y.set_len(3) };
+/// assert_eq!(y, [-1, -2, -3]);
+/// # Ok::<(), tensorlift::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct BufferMut<'a>(pub(super) Raw, PhantomData<&'a mut [u8]>);
 
 impl Buffer<'_> {
+    /// `len` elements of a host's untyped storage.
+    ///
     /// # Safety
     /// `address` is aligned to `dtype`. Each of the `len` elements that a kernel's layout names is valid,
     /// and is not written while the buffer lives.
     #[inline]
-    pub(crate) unsafe fn from_raw(dtype: DType, address: *const u8, len: usize) -> Self {
+    pub unsafe fn from_raw(dtype: DType, address: *const u8, len: usize) -> Self {
         Self(Raw { address: address.cast_mut(), len, dtype, is_initialised: true }, PhantomData)
     }
 }
@@ -56,10 +70,12 @@ impl<'a> BufferMut<'a> {
         unsafe { Self::from_raw(T::DTYPE, elements.as_mut_ptr().cast(), elements.len(), false) }
     }
 
+    /// `len` elements of a host's untyped storage. Those that no layout names may belong to another buffer.
+    ///
     /// # Safety
     /// As for [`Buffer::from_raw`], and nothing else reads those elements. They hold values if `is_initialised`.
     #[inline]
-    pub(crate) unsafe fn from_raw(dtype: DType, address: *mut u8, len: usize, is_initialised: bool) -> Self {
+    pub unsafe fn from_raw(dtype: DType, address: *mut u8, len: usize, is_initialised: bool) -> Self {
         Self(Raw { address, len, dtype, is_initialised }, PhantomData)
     }
 }
@@ -114,6 +130,16 @@ from_owners! {
 pub struct View<'a>(Input<(Buffer<'a>, Cow<'a, Layout>)>);
 
 /// A tensor that a kernel writes: a buffer, and a layout in which no two elements coincide.
+///
+/// ```
+/// use tensorlift::{DType, Engine, Layout, UOp, View, ViewMut};
+///
+/// let mut y = [0; 4];
+/// let odd_places = ViewMut::with_layout(&mut y, Layout::new(&[2], &[2], 1)?);
+/// Engine::new().op(UOp::Square, DType::I32, &[])?.run(&[View::new(&[3, 4])], &mut [odd_places])?;
+/// assert_eq!(y, [0, 9, 0, 16]);
+/// # Ok::<(), tensorlift::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct ViewMut<'a> {
     pub(super) buffer: BufferMut<'a>,

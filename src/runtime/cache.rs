@@ -31,6 +31,8 @@ pub struct CacheStats {
     pub plans: u64,
     /// Misses that compiled a loop nest.
     pub compiles: u64,
+    /// Those that `Backend::Auto` left to the interpreter, as executable memory was refused after it had been granted.
+    pub fallbacks: u64,
     /// Entries held now.
     pub entries: usize,
     /// Their size. Code counts again for each plan that keeps it alive.
@@ -115,5 +117,28 @@ impl<K: Eq + Hash + Clone, V> Cache<K, V> {
         stats.entries += self.entries.len();
         stats.bytes += self.entries.weight() as usize;
         misses
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{sync::Barrier, thread};
+
+    use super::*;
+
+    #[test]
+    fn a_panic_while_making_a_value_leaves_it_to_the_next_thread() {
+        let (cache, making) = (Cache::new(1 << 20), Barrier::new(2));
+        let fail = || {
+            making.wait();
+            panic!("the compiler failed")
+        };
+        thread::scope(|scope| {
+            let first = scope.spawn(|| cache.get_or_make(&1, fail));
+            making.wait();
+            assert_eq!(*cache.get_or_make(&1, || Ok((7, 1))).unwrap(), 7);
+            assert!(first.join().is_err());
+        });
+        assert_eq!(cache.get(&1).as_deref(), Some(&7));
     }
 }

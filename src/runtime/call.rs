@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 
 /// A kernel with its layouts fixed, its code compiled and its scratch allocated. [`Kernel::prepare`] makes one.
 ///
-/// On the calling thread, a run allocates nothing, hashes nothing and takes no lock. Matrix products may allocate.
+/// On an engine with one thread, a run allocates nothing, hashes nothing and takes no lock. Matrix products may allocate.
 ///
 /// ```
 /// use tensorlift::{DType, Engine, Layout, UOp};
@@ -53,11 +53,13 @@ impl Call {
 
     /// As [`run`](Self::run), on views, which must have the layouts that it was prepared for.
     pub fn run_views(&mut self, inputs: &[View], outputs: &mut [ViewMut]) -> Result<()> {
-        if !self.executable.signature.fits(inputs, outputs) {
-            return Err(Error::argument("call", "the views do not have the layouts that it was prepared for"));
-        }
-        let (inputs, outputs) = (inputs.iter().filter_map(View::buffer), outputs.iter().map(|output| &output.buffer));
-        self.run_buffers(inputs, outputs)
+        self.check_layouts(inputs, outputs)?;
+        self.run_buffers(inputs.iter().filter_map(View::buffer), outputs.iter().map(|output| &output.buffer))
+    }
+
+    pub(super) fn check_layouts(&self, inputs: &[View], outputs: &[ViewMut]) -> Result<()> {
+        let refusal = || Error::argument("call", "the views do not have the layouts that it was prepared for");
+        self.executable.signature.fits(inputs, outputs).then_some(()).ok_or_else(refusal)
     }
 
     /// The loop nests and library calls in one run.

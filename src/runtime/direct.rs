@@ -8,10 +8,7 @@ use super::{
     tiles::{Compiled, TiledLoops},
     workspace::Workspace,
 };
-use crate::{
-    backend::{Operand, float_env::DefaultFloatEnv},
-    plan::Stream,
-};
+use crate::{backend::Operand, float_env::DefaultFloatEnv, plan::Stream};
 
 struct Place {
     /// `None` for the workspace.

@@ -18,16 +18,17 @@ use super::{
     signature::Signature, threads::Crew, tiles::Compiled,
 };
 use crate::{
-    backend::{Backend, Code, float_env::DefaultFloatEnv},
+    backend::{Backend, Code},
     dtype::DType,
     error::{ErrorKind, Result},
+    float_env::DefaultFloatEnv,
     graph::{Graph, Lanewise},
     plan::Body,
     prim::Math,
 };
 
 /// The most threads that an engine takes.
-const MOST_THREADS: usize = 1024;
+pub const MAX_THREADS: usize = 1024;
 
 /// Compiles, caches and runs kernels. Clones share one cache, and engines share nothing.
 ///
@@ -46,22 +47,42 @@ const MOST_THREADS: usize = 1024;
 pub struct Engine(Arc<Shared>);
 
 struct Shared {
-    /// As it was asked for: only `Auto` may fall back if executable memory is refused later.
-    asked: Backend,
+    settings: EngineBuilder,
     backend: Backend,
-    math: Math,
     ops: Cache<OpKey, Source>,
     plans: Cache<(Graph, Signature), Executable>,
     code: Cache<Body, Compiled>,
     pool: Arc<Pool>,
     crew: Crew,
     interrupts: AtomicUsize,
+    fallbacks: AtomicUsize,
+}
+
+/// Tells a run whether [`Engine::interrupt`] was called since it began.
+#[derive(Clone, Copy)]
+pub(super) struct Watch<'a> {
+    interrupts: &'a AtomicUsize,
+    before: usize,
+}
+
+impl Watch<'_> {
+    pub(super) fn check(self) -> Result<()> {
+        if self.interrupts.load(Relaxed) == self.before { Ok(()) } else { Err(ErrorKind::Interrupted.into()) }
+    }
 }
 
 /// Parameters are compared by their bits.
 type OpKey = (Lanewise, DType, SmallVec<[u64; 2]>);
 
 /// The settings of an [`Engine`].
+///
+/// ```
+/// use tensorlift::{Backend, Engine};
+///
+/// let engine = Engine::builder().backend(Backend::Interp).threads(2).build()?;
+/// assert_eq!((engine.backend(), engine.threads()), (Backend::Interp, 2));
+/// # Ok::<(), tensorlift::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct EngineBuilder {
@@ -93,25 +114,25 @@ impl EngineBuilder {
         Self { cache_bytes, ..self }
     }
 
-    /// Fails if a named back end cannot run here, or for more than 1024 threads.
+    /// Fails if a named back end cannot run here, or for more than [`MAX_THREADS`].
     pub fn build(self) -> Result<Engine> {
         let threads = match self.threads {
-            0 => std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS),
-            1..=MOST_THREADS => self.threads,
+            0 => std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS),
+            1..=MAX_THREADS => self.threads,
             more => {
-                return Err(ErrorKind::Limit { what: format!("a count of {more} threads"), limit: MOST_THREADS }.into());
+                return Err(ErrorKind::Limit { what: format!("a count of {more} threads"), limit: MAX_THREADS }.into());
             }
         };
         Ok(Engine(Arc::new(Shared {
-            asked: self.backend,
             backend: self.backend.resolve()?,
-            math: self.math,
             ops: Cache::new(self.cache_bytes / 8),
             plans: Cache::new(self.cache_bytes / 2),
             code: Cache::new(self.cache_bytes / 8 * 3),
             pool: Arc::default(),
             crew: Crew::new(threads),
             interrupts: AtomicUsize::new(0),
+            fallbacks: AtomicUsize::new(0),
+            settings: self,
         })))
     }
 }
@@ -127,6 +148,11 @@ impl Engine {
         EngineBuilder { backend: Backend::Auto, math: Math::Vector, threads: 1, cache_bytes: 128 << 20 }
     }
 
+    /// The settings that it was built with.
+    pub fn settings(&self) -> EngineBuilder {
+        self.0.settings.clone()
+    }
+
     /// The back end that runs. It is never `Auto`, so it tells when that fell back to the interpreter.
     pub fn backend(&self) -> Backend {
         self.0.backend
@@ -134,7 +160,7 @@ impl Engine {
 
     /// How transcendental functions are computed.
     pub fn math(&self) -> Math {
-        self.0.math
+        self.0.settings.math
     }
 
     /// How many threads share a large run.
@@ -147,10 +173,7 @@ impl Engine {
     pub fn op(&self, op: impl Into<Lanewise>, dtype: DType, params: &[f64]) -> Result<Kernel> {
         let key = (op.into(), dtype, params.iter().map(|param| param.to_bits()).collect());
         // The weight is for the last plan and code, which a kernel keeps at hand.
-        let make = || {
-            let _environment = DefaultFloatEnv::enter();
-            Ok((Source::new(Graph::of(key.0, dtype, params)?), 8 << 10))
-        };
+        let make = || Ok((Source::new(Graph::of(key.0, dtype, params)?), 8 << 10));
         let source = self.0.ops.get(&key).map_or_else(|| self.0.ops.get_or_make(&key, make), Ok)?;
         Ok(Kernel::new(self.clone(), source))
     }
@@ -173,7 +196,7 @@ impl Engine {
 
     /// What the cache holds and has done.
     pub fn cache_stats(&self) -> CacheStats {
-        let mut stats = CacheStats::default();
+        let mut stats = CacheStats { fallbacks: self.0.fallbacks.load(Relaxed) as u64, ..CacheStats::default() };
         self.0.ops.count_into(&mut stats);
         stats.plans = self.0.plans.count_into(&mut stats);
         stats.compiles = self.0.code.count_into(&mut stats);
@@ -196,9 +219,8 @@ impl Engine {
         &self.0.crew
     }
 
-    /// Changes whenever [`Engine::interrupt`] is called.
-    pub(super) fn interrupts(&self) -> usize {
-        self.0.interrupts.load(Relaxed)
+    pub(super) fn watch(&self) -> Watch<'_> {
+        Watch { interrupts: &self.0.interrupts, before: self.0.interrupts.load(Relaxed) }
     }
 
     pub(super) fn executable_for(
@@ -217,7 +239,7 @@ impl Engine {
     pub(super) fn executable(&self, graph: &Graph, signature: Signature) -> Result<Arc<Executable>> {
         let key = (graph.clone(), signature);
         self.0.plans.get_or_make(&key, || {
-            // Folding computes with floats too.
+            // Expanding an op computes with floats too.
             let _environment = DefaultFloatEnv::enter();
             let executable = Executable::new(self, graph, key.1.clone())?;
             let bytes = executable.bytes() + size_of_val(graph.nodes());
@@ -228,7 +250,10 @@ impl Engine {
     pub(super) fn compiled(&self, body: &Body) -> Result<Arc<Compiled>> {
         self.0.code.get_or_make(body, || {
             let (nest, scratch) = body.expand(self.math());
-            let code = Code::compile(nest, self.0.asked)?;
+            let code = Code::compile(nest, self.0.settings.backend)?;
+            if matches!(code, Code::Interpreted(_)) && self.backend() != Backend::Interp {
+                self.0.fallbacks.fetch_add(1, Relaxed);
+            }
             let bytes = code.bytes() + body.bytes();
             Ok((Compiled { code, scratch }, bytes))
         })

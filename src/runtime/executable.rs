@@ -15,9 +15,9 @@ use super::{
     workspace::{Needs, Workspace},
 };
 use crate::{
-    backend::float_env::DefaultFloatEnv,
     dtype::DType,
-    error::{ErrorKind, Result},
+    error::Result,
+    float_env::DefaultFloatEnv,
     graph::Graph,
     plan::{Memory, Plan, RoutineCall, Step},
 };
@@ -118,12 +118,10 @@ impl Executable {
     /// # Safety
     /// As for `run`.
     unsafe fn run_stages(&self, engine: &Engine, bound: Bound, workspace: &mut Workspace) -> Result<()> {
-        let interrupts = engine.interrupts();
+        let watch = engine.watch();
         for stage in &self.stages {
             engine.crew().run(stage.division(), self.needs, workspace, &|tasks, workspace| {
-                if engine.interrupts() != interrupts {
-                    return Err(ErrorKind::Interrupted.into());
-                }
+                watch.check()?;
                 // SAFETY: the crew hands out each task once, and the stages before this one are complete.
                 unsafe { stage.run(bound, tasks, workspace) }
             })?;

@@ -5,8 +5,9 @@ use std::fmt;
 
 use super::Kernel;
 use crate::{
-    backend::{float_env::DefaultFloatEnv, listing},
+    backend::listing,
     error::Result,
+    float_env::DefaultFloatEnv,
     graph::Layout,
     plan::{Input, Plan, Step},
 };
@@ -56,11 +57,22 @@ impl Kernel {
     }
 }
 
+impl Explanation {
+    /// The title and text of each stage, in order.
+    pub fn stages(&self) -> [(&'static str, &str); 6] {
+        [
+            ("graph", &self.graph),
+            ("folded graph", &self.folded),
+            ("kernels", &self.plan),
+            ("primitives", &self.primitives),
+            ("Cranelift IR", &self.clif),
+            ("assembly", &self.assembly),
+        ]
+    }
+}
+
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { graph, folded, plan, primitives, clif, assembly } = self;
-        let titles = ["graph", "folded graph", "kernels", "primitives", "Cranelift IR", "assembly"];
-        let mut stages = titles.into_iter().zip([graph, folded, plan, primitives, clif, assembly]);
-        stages.try_for_each(|(title, text)| writeln!(f, "== {title} ==\n{text}"))
+        self.stages().into_iter().try_for_each(|(title, text)| writeln!(f, "== {title} ==\n{text}"))
     }
 }

@@ -23,7 +23,7 @@ pub use aligned::AlignedBuffer;
 pub use buffer::{Buffer, BufferMut, View, ViewMut};
 pub use cache::CacheStats;
 pub use call::Call;
-pub use engine::{Engine, EngineBuilder};
+pub use engine::{Engine, EngineBuilder, MAX_THREADS};
 pub use explain::Explanation;
 pub use kernel::Kernel;
 pub(crate) use memory::Block;

@@ -10,7 +10,8 @@ use std::{
 };
 
 use super::{
-    Buffer, BufferMut, Call,
+    Buffer, BufferMut, Call, View, ViewMut,
+    engine::Watch,
     executable::{Bound, Stage},
     workspace::{Needs, Workspace},
 };
@@ -20,6 +21,7 @@ struct Phase<'a> {
     stage: &'a Stage,
     bound: Bound<'a>,
     needs: Needs,
+    watch: Watch<'a>,
     finished: AtomicUsize,
     error: OnceLock<Error>,
 }
@@ -45,7 +47,7 @@ impl<'a> Part<'a> {
         (Self { tasks: self.tasks.start..middle, ..self }, Self { tasks: middle..self.tasks.end, ..self })
     }
 
-    /// At most `parts` parts of about the same size, and at least one.
+    /// At most `parts` parts of about the same size. None is empty.
     pub fn split(self, parts: usize) -> impl ExactSizeIterator<Item = Part<'a>> + Send {
         let Self { phase, tasks } = self;
         let size = tasks.len().div_ceil(parts.max(1)).max(1);
@@ -62,7 +64,7 @@ impl<'a> Part<'a> {
         // SAFETY: parts hold disjoint tasks and are used up by running. A phase begins only when every task
         // of the one before has finished, and its parts cannot outlive it.
         let run = |workspace: &mut Workspace| unsafe { phase.stage.run(phase.bound, tasks.clone(), workspace) };
-        match Workspace::with_spare(phase.needs, run) {
+        match phase.watch.check().and_then(|()| Workspace::with_spare(phase.needs, run)) {
             Ok(()) => _ = phase.finished.fetch_add(tasks.len(), Ordering::Release),
             Err(error) => _ = phase.error.set(error),
         }
@@ -101,12 +103,33 @@ impl Call {
         &mut self,
         inputs: &[Buffer],
         outputs: &mut [BufferMut],
+        schedule: impl FnMut(Part<'_>),
+    ) -> Result<()> {
+        self.run_phases(inputs.iter(), outputs.iter(), schedule)
+    }
+
+    /// As [`run_in_parts`](Self::run_in_parts), on views, which must have the layouts that it was prepared for.
+    pub fn run_views_in_parts(
+        &mut self,
+        inputs: &[View],
+        outputs: &mut [ViewMut],
+        schedule: impl FnMut(Part<'_>),
+    ) -> Result<()> {
+        self.check_layouts(inputs, outputs)?;
+        self.run_phases(inputs.iter().filter_map(View::buffer), outputs.iter().map(|output| &output.buffer), schedule)
+    }
+
+    fn run_phases<'a>(
+        &mut self,
+        inputs: impl Iterator<Item = &'a Buffer<'a>> + Clone,
+        outputs: impl ExactSizeIterator<Item = &'a BufferMut<'a>>,
         mut schedule: impl FnMut(Part<'_>),
     ) -> Result<()> {
-        self.with_bound(inputs.iter(), outputs.iter(), |_, executable, bound, _| {
+        self.with_bound(inputs, outputs, |engine, executable, bound, _| {
+            let watch = engine.watch();
             for stage in &executable.stages {
                 let (tasks, needs) = (stage.division().tasks, executable.needs);
-                let phase = Phase { stage, bound, needs, finished: AtomicUsize::new(0), error: OnceLock::new() };
+                let phase = Phase { stage, bound, needs, watch, finished: AtomicUsize::new(0), error: OnceLock::new() };
                 schedule(Part { phase: &phase, tasks: 0..tasks });
                 let left = tasks - phase.finished.load(Ordering::Acquire);
                 if left > 0 {

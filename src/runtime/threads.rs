@@ -4,19 +4,22 @@
 //! that has not begun, and a helper that runs out of work looks for more a little while before it sleeps.
 
 use std::{
-    hint,
+    hint, io,
     ops::Range,
     panic::{self, AssertUnwindSafe},
     sync::{
         Arc, Mutex, OnceLock, PoisonError,
         atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering::*},
+        mpsc,
     },
     thread,
     time::{Duration, Instant},
 };
 
+use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
+
 use super::workspace::{Needs, Workspace};
-use crate::error::Result;
+use crate::{allocation, error::Result};
 
 /// Less work than this, about 5 µs of it, is not worth a hand-off.
 const LEAST_SHARED_WORK: usize = 1_500_000;
@@ -25,6 +28,9 @@ const LEAST_SHARED_WORK: usize = 1_500_000;
 const MOST_PIECE_WORK: u64 = 1 << 33;
 
 const LINGER: Duration = Duration::from_micros(200);
+
+/// The address space that a new thread may ask for: its stack, and 128 MiB while glibc places its heap.
+const THREAD_ROOM: usize = 136 << 20;
 
 /// How a stage divides.
 #[derive(Clone, Copy, Debug)]
@@ -41,7 +47,7 @@ type Run<'a> = dyn Fn(Range<usize>, &mut Workspace) -> Result<()> + Sync + 'a;
 pub(super) struct Crew {
     board: Arc<Board>,
     /// `None` if the system refused the threads. The caller then does everything.
-    pool: OnceLock<Option<rayon::ThreadPool>>,
+    pool: OnceLock<Option<ThreadPool>>,
 }
 
 /// The fields of `Board::state`: the helpers at work, whether more may join, and a count of jobs.
@@ -108,13 +114,8 @@ impl Crew {
     }
 
     fn wake(&self, wanted: usize) {
-        let start = || {
-            rayon::ThreadPoolBuilder::new()
-                .num_threads(self.threads() - 1)
-                .thread_name(|index| format!("tensorlift-{index}"))
-                .build()
-                .ok()
-        };
+        let start =
+            || ThreadPoolBuilder::new().num_threads(self.threads() - 1).spawn_handler(start_helper).build().ok();
         for _ in self.board.awake.load(SeqCst)..wanted {
             let Some(pool) = self.pool.get_or_init(start) else { return };
             self.board.awake.fetch_add(1, SeqCst);
@@ -122,6 +123,18 @@ impl Crew {
             pool.spawn(move || board.help(rayon::current_thread_index().map_or(0, |index| index + 1)));
         }
     }
+}
+
+/// A thread that runs out of memory as it starts aborts the process. So each starts alone, and only with room to spare.
+fn start_helper(helper: ThreadBuilder) -> io::Result<()> {
+    hint::black_box(allocation::with_capacity::<u8>(THREAD_ROOM).map_err(io::Error::other)?);
+    let (starting, started) = mpsc::channel::<()>();
+    thread::Builder::new().name(format!("tensorlift-{}", helper.index())).spawn(move || {
+        drop(starting);
+        helper.run();
+    })?;
+    _ = started.recv();
+    Ok(())
 }
 
 /// A job on the board. Dropping it, even in a panic, waits until no helper can touch the job.
@@ -201,6 +214,32 @@ impl Board {
         let outcome = panic::catch_unwind(AssertUnwindSafe(work));
         if !matches!(outcome, Ok(Ok(()))) {
             job.failure.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(outcome);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Runs two tasks, which wait for each other. So one is on the caller and one on a helper.
+    fn on_both_threads(crew: &Crew, task: impl Fn(bool) + Sync) -> thread::Result<Result<()>> {
+        let (caller, meeting) = (thread::current().id(), std::sync::Barrier::new(2));
+        let division = Division { tasks: 2, work: LEAST_SHARED_WORK, pieces_per_thread: 1 };
+        let run = |_, _: &mut Workspace| {
+            meeting.wait();
+            task(thread::current().id() == caller);
+            Ok(())
+        };
+        panic::catch_unwind(AssertUnwindSafe(|| crew.run(division, Needs::default(), &mut Workspace::default(), &run)))
+    }
+
+    #[test]
+    fn a_panic_in_a_task_reaches_the_caller_and_leaves_the_crew_whole() {
+        let crew = Crew::new(2);
+        for fails_on_caller in [false, true] {
+            assert!(on_both_threads(&crew, |is_caller| assert_ne!(is_caller, fails_on_caller)).is_err());
+            assert!(matches!(on_both_threads(&crew, drop), Ok(Ok(()))));
         }
     }
 }

@@ -2,11 +2,8 @@
 
 use std::fmt;
 
-use std::hint::black_box;
-
 use super::{Arg, Tensor};
 use crate::{
-    backend::float_env::DefaultFloatEnv,
     dtype::{Constant, DType, Scalar},
     error::{Error, ErrorKind, Result},
 };
@@ -56,9 +53,7 @@ impl Literal {
             Self::Int(value) if dtype == DType::F64 => Constant::new(value as f64),
             Self::Int(value) => Constant::new(round_to_odd(value)),
         };
-        // The host may have set flush-to-zero. `black_box` keeps the rounding inside the guard.
-        let _environment = DefaultFloatEnv::enter();
-        Ok(black_box(black_box(wide).cast(dtype)))
+        Ok(wide.cast(dtype))
     }
 
     pub(super) fn default_dtype(self) -> DType {

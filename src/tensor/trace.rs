@@ -10,6 +10,7 @@ use crate::{
     dtype::DType,
     error::{Error, Result},
     graph::{Graph, Op},
+    runtime::Kernel,
 };
 
 impl Tensor {
@@ -71,6 +72,23 @@ impl Tensor {
             Arg::Constant(value) | Arg::Scalar(value) => Self::scalar(value),
         });
         Ok((linearizer.graph, inputs.collect()))
+    }
+}
+
+impl Kernel {
+    /// The same kernel with `u8` for each `bool` input and output. Any value but 0 is true.
+    pub fn with_byte_masks(self) -> Result<Self> {
+        let (graph, as_byte) = (self.graph(), |dtype| if dtype == DType::Bool { DType::U8 } else { dtype });
+        if !graph.input_dtypes().iter().copied().chain(graph.output_dtypes()).any(|dtype| dtype == DType::Bool) {
+            return Ok(self);
+        }
+        let dtypes: Vec<_> = graph.input_dtypes().iter().copied().map(as_byte).collect();
+        let traced = Tensor::trace(&dtypes, |inputs| {
+            let inputs = inputs.iter().zip(graph.input_dtypes()).map(|(input, &dtype)| input.cast(dtype));
+            let outputs = Tensor::call(graph, inputs)?.into_iter().zip(graph.output_dtypes());
+            Ok(outputs.map(|(output, dtype)| output.cast(as_byte(dtype))).collect())
+        })?;
+        Ok(self.engine().kernel(traced))
     }
 }
 

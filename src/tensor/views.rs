@@ -89,6 +89,12 @@ impl Tensor {
         self.viewed(ViewOp::Flip(axes.into()))
     }
 
+    /// One of so many equal parts along an axis, as NumPy's `split(x, parts, axis)[index]`.
+    #[track_caller]
+    pub fn part(&self, index: usize, parts: usize, axis: isize) -> Self {
+        self.viewed(ViewOp::Part { index, parts, axis })
+    }
+
     /// The same values, in row-major order once evaluated. Only a strided view of data needs a copy for that.
     pub fn contiguous(&self) -> Self {
         if self.data().is_some_and(|data| !data.layout.is_contiguous()) { self.positive() } else { self.clone() }

@@ -232,3 +232,10 @@ fn a_list_too_long_for_memory_is_an_error() {
         run.assert_fails(1, "cannot allocate");
     }
 }
+
+/// Reading each entry afresh at every line would take minutes.
+#[test]
+fn a_piped_entry_may_have_very_many_lines() {
+    let entries = format!("len([\n{}])\n1 \\\n{}+ 1\n", "[\n1,\n2\n],\n".repeat(50_000), "+ 1 \\\n".repeat(50_000));
+    assert_eq!(Folder::new().feed(&[], &entries).printed(), "50000\n50002");
+}

@@ -1,22 +1,24 @@
 //! The binary in a process that is refused executable memory, or has little memory of any kind.
 
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 
-use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_K, BPF_LD, BPF_RET, BPF_W, sock_filter, sock_fprog};
+use libc::{BPF_ABS, BPF_ALU, BPF_AND, BPF_JEQ, BPF_JMP, BPF_K, BPF_LD, BPF_RET, BPF_W, sock_filter, sock_fprog};
 
 use super::{BINARY, Folder, Run};
 
-/// Runs the binary with every `mprotect` that asks for execution refused, as hardened services are.
-fn without_executable_memory(args: &[&str]) -> Run {
-    let step = |code: u32, k: u32, jf: u8| sock_filter { code: code as u16, jt: 0, jf, k };
+/// Runs the binary with each of these `calls` refused where it asks for all of `protection`, as hardened services are.
+fn refusing(calls: [libc::c_long; 2], protection: i32, args: &[&str]) -> Run {
+    let step = |code: u32, k: u32, jt: u8, jf: u8| sock_filter { code: code as u16, jt, jf, k };
     // The call's number is at 0 in `seccomp_data`, and its third argument at 32.
     let mut steps = [
-        step(BPF_LD | BPF_W | BPF_ABS, 0, 0),
-        step(BPF_JMP | BPF_JEQ | BPF_K, libc::SYS_mprotect as u32, 3),
-        step(BPF_LD | BPF_W | BPF_ABS, 32, 0),
-        step(BPF_JMP | BPF_JSET | BPF_K, libc::PROT_EXEC as u32, 1),
-        step(BPF_RET | BPF_K, libc::SECCOMP_RET_ERRNO | libc::EACCES as u32, 0),
-        step(BPF_RET | BPF_K, libc::SECCOMP_RET_ALLOW, 0),
+        step(BPF_LD | BPF_W | BPF_ABS, 0, 0, 0),
+        step(BPF_JMP | BPF_JEQ | BPF_K, calls[0] as u32, 1, 0),
+        step(BPF_JMP | BPF_JEQ | BPF_K, calls[1] as u32, 0, 4),
+        step(BPF_LD | BPF_W | BPF_ABS, 32, 0, 0),
+        step(BPF_ALU | BPF_AND | BPF_K, protection as u32, 0, 0),
+        step(BPF_JMP | BPF_JEQ | BPF_K, protection as u32, 0, 1),
+        step(BPF_RET | BPF_K, libc::SECCOMP_RET_ERRNO | libc::EACCES as u32, 0, 0),
+        step(BPF_RET | BPF_K, libc::SECCOMP_RET_ALLOW, 0, 0),
     ];
     let restrict = move || {
         let filter = sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };
@@ -34,7 +36,17 @@ fn without_executable_memory(args: &[&str]) -> Run {
 }
 
 #[test]
+fn no_back_end_asks_for_writable_code() {
+    for backend in tensorlift::Backend::available() {
+        let args = ["eval", "--backend", backend.name(), "arange(3) * 2"];
+        let run = refusing([libc::SYS_mmap, libc::SYS_mprotect], libc::PROT_WRITE | libc::PROT_EXEC, &args);
+        assert_eq!(run.printed(), "[0 2 4]");
+    }
+}
+
+#[test]
 fn auto_is_the_interpreter_where_executable_memory_is_refused() {
+    let without_executable_memory = |args: &[&str]| refusing([libc::SYS_mprotect; 2], libc::PROT_EXEC, args);
     assert_eq!(without_executable_memory(&["eval", "arange(3) * 2"]).printed(), "[0 2 4]");
     let timed = without_executable_memory(&["bench", "--json", "--backend", "auto", "arange(3) * 2"]).printed();
     assert!(timed.contains("\"interp\""), "{timed}");
@@ -80,4 +92,40 @@ fn memory_that_runs_out_during_a_write_leaves_no_file() {
         statuses.extend(run.status);
     }
     assert!(statuses.contains(&0) && statuses.contains(&1), "{statuses:?}");
+}
+
+/// Just above the least memory that one thread needs, another's stack fits and what it allocates next does not.
+#[test]
+fn a_thread_that_has_no_room_to_start_is_done_without() {
+    let folder = Folder::new();
+    let run = |threads: usize, kibibytes: usize| {
+        let program = "(arange(3000)[:, None] * arange(1000) % 7).max()";
+        folder.shell(&format!("ulimit -v {kibibytes}; tensorlift eval --threads {threads} '{program}'"))
+    };
+    let limits: Vec<usize> = (0..200_000).step_by(64).collect();
+    let least = limits[limits.partition_point(|&limit| run(1, limit).status != Some(0))];
+    for limit in (least + 1024..least + 2560).step_by(8) {
+        let run = run(2, limit);
+        assert_eq!((run.status, &*run.stderr), (Some(0), ""), "{limit} KiB");
+    }
+}
+
+#[test]
+fn a_signal_during_a_write_leaves_no_file() {
+    let folder = Folder::new();
+    for signal in [libc::SIGINT, libc::SIGTERM] {
+        folder.write("y.npy", "what was there");
+        let mut command = folder.command(BINARY);
+        // SAFETY: between fork and exec, the closure makes one system call. A shell may have had the signal ignored.
+        unsafe { command.pre_exec(move || Ok(_ = libc::signal(signal, libc::SIG_DFL))) };
+        let mut child = command.args(["eval", "save('y.npy', ones(10**8))"]).spawn().unwrap();
+        let is_written = |name: &String| name != "y.npy" && folder.path(name).metadata().is_ok_and(|it| it.len() > 0);
+        while !folder.names().iter().any(is_written) {
+            assert!(child.try_wait().unwrap().is_none(), "the write was never seen");
+        }
+        // SAFETY: the process is this test's own child, and has not been waited for.
+        unsafe { libc::kill(child.id() as _, signal) };
+        assert_eq!(child.wait().unwrap().signal(), Some(signal));
+        assert_eq!((folder.names(), folder.read("y.npy")), (vec!["y.npy".into()], b"what was there".into()));
+    }
 }

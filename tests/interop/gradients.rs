@@ -104,5 +104,10 @@ fn an_update_in_place_drops_no_gradient() -> Result<()> {
     let expected = (w.as_tensor() - &derived)?;
     step.apply_into(&[&w, &derived.detach()], &[&w])?;
     assert_close(&w, &expected, 0.0);
+
+    let (x, y) = (random(&[5], 2), random(&[5], 3));
+    assert_refused(fused("w x", "w, w * x").apply_into(&[&w, &x], &[&w, &y]), "input 0: it tracks gradients");
+    fused("w x", "w - x, x").apply_into(&[&w, &x], &[&w, &y])?;
+    assert_close(&y, &x, 0.0);
     Ok(())
 }

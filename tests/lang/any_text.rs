@@ -2,7 +2,7 @@
 
 use tensorlift::{
     Backend, Engine, Graph, Tensor,
-    lang::{Diagnostic, Session, Value, is_incomplete},
+    lang::{Diagnostic, Session, Value, open_brackets},
 };
 
 /// A session in which `v`, `m` and `t` are arrays of rank 1, 2 and 3.
@@ -24,7 +24,7 @@ pub fn eager_session() -> Session {
 ///
 /// Says whether the session took it. Text that might name a file function is only read as a kernel, which has no files.
 pub fn check(base: &Session, text: &str) -> bool {
-    is_incomplete(text);
+    open_brackets(text);
     let check_fault = |fault: Diagnostic| assert!(text.get(fault.span).is_some() && !fault.message.contains('\u{1b}'));
     let names = ["v", "m", "t"];
     let inputs = names.map(|name| base.get(name).unwrap().as_tensor().unwrap().clone());

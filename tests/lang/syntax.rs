@@ -2,7 +2,7 @@
 
 use tensorlift::{
     Engine, ErrorKind, Tensor,
-    lang::{Session, is_incomplete, quote_name},
+    lang::{Session, open_brackets, quote_name},
 };
 
 use super::{check, session, show};
@@ -88,8 +88,9 @@ fn an_editors_habits_make_no_difference() {
     for text in [text.into(), text.replace('\n', "\r\n"), text.replace('\n', "\r"), format!("\u{feff}{text}")] {
         assert_eq!(show(&mut session(), &text), "[3. 6.]");
     }
-    assert!(["f(1,", "[[1], # ]\n", "1 + \\", "1 + \\\r\n"].into_iter().all(is_incomplete));
-    assert!(!["", "1 +", "'('", "(]", "1 # \\", "1 + \\\n2"].into_iter().any(is_incomplete));
+    let open = ["f(1, [", "[[1], # ]\n", "1 + \\", "1 + \\\r\n"].map(|text| open_brackets(text).unwrap());
+    assert_eq!(open, ["([", "[", "", ""]);
+    assert!(!["", "1 +", "'('", "(]", "1 # \\", "1 + \\\n2"].into_iter().any(|text| open_brackets(text).is_some()));
 }
 
 #[test]

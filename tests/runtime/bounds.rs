@@ -1,17 +1,17 @@
 //! Kernels stay inside their buffers, however they are laid out and however large.
 
-use tensorlift::{DType, Engine, Tensor};
+use tensorlift::{BOp, DType, Engine, Layout, Tensor, View, ViewMut};
 
 mod guarded {
     use region::Protection;
-    use tensorlift::{Layout, Scalar, Tensor, View, ViewMut, bf16, f16};
+    use tensorlift::{DType, Layout, Scalar, Tensor, View, ViewMut, bf16, f16, s};
 
-    use crate::{dense, engines};
+    use crate::{dense, engines, trace};
 
     /// Pages between two that fault on any access.
     struct Guarded(region::Allocation);
 
-    const PAGES: usize = 4;
+    const PAGES: usize = 16;
 
     impl Guarded {
         fn new() -> Self {
@@ -60,6 +60,44 @@ mod guarded {
         }
     }
 
+    /// The routines, and the copies that serve several streams at once.
+    #[test]
+    fn no_routine_or_interleaving_touches_a_guard_page() {
+        let (mut input, mut output) = (Guarded::new(), Guarded::new());
+        let strands = |x: &Tensor, step| {
+            let strand = |first| x.flatten().slice(s![first..;step]) + 1;
+            Tensor::stack((0..step).map(strand).rev(), -1)
+        };
+        let programs: [&dyn Fn(&Tensor) -> Tensor; 11] = [
+            &|x| x.matmul(x.t()),
+            &|x| x.t().matmul(x),
+            &|x| x.slice(s![-2..]).matmul(x.t()),
+            &|x| x.slice(s![.., 0]).matmul(x),
+            &|x| x.take(x.slice(s![0]).cast(DType::I32) * -1, 0),
+            &|x| x.cumsum(0) + x.cumsum(1),
+            &|x| x.prod(0, true) + x.prod(1, true),
+            &|x| Tensor::concat([x, &x.flip(..)], 1).pad(&[(1, 2)], 5),
+            &|x| strands(x, 2),
+            &|x| strands(x, 3),
+            &|x| strands(x, 4),
+        ];
+        let shapes = [[1, 12], [3, 4], [12, 5], [36, 25], [49, 72], [60, 65]];
+        for (engine, program) in engines().flat_map(|engine| programs.map(|program| (engine.clone(), program))) {
+            let kernel = engine.kernel(trace(|[x]| program(x)));
+            for (shape, at_end) in shapes.into_iter().flat_map(|shape| [(shape, false), (shape, true)]) {
+                let elements: Vec<_> = (0..shape[0] * shape[1]).map(|at| f32::from(at % 7 < 4)).collect();
+                let wanted = program(&Tensor::from_vec(elements.clone(), &shape));
+                let (layout, wanted) = (dense(wanted.shape().unwrap()), wanted.to_vec::<f32>().unwrap());
+                let (x, y) = (input.slice(elements.len(), at_end, 0f32), output.slice(wanted.len(), at_end, -1f32));
+                x.copy_from_slice(&elements);
+                kernel
+                    .run(&[View::with_layout(&*x, dense(&shape))], &mut [ViewMut::with_layout(&mut *y, layout)])
+                    .unwrap();
+                assert_eq!(y, wanted, "{kernel:?}");
+            }
+        }
+    }
+
     #[test]
     fn no_dtype_or_tail_touches_a_guard_page() {
         macro_rules! each {
@@ -76,7 +114,10 @@ fn positions_and_offsets_past_four_billion_are_right() {
     let count = (1 << 32) + 1000;
     // Untouched pages take no memory.
     let mut elements = vec![0u8; count];
-    elements[count - 3] = 7;
+    let ends = ViewMut::with_layout(&mut elements, Layout::new(&[2, 1000], &[1 << 32, 1], 0).unwrap());
+    let rows = Tensor::arange(0, 2000, 1, None).eq(1997).cast(DType::U8).reshape(&[2, 1000]).eval().unwrap();
+    let scale = engine.op(BOp::Mul, DType::U8, &[]).unwrap();
+    scale.run(&[rows.view().unwrap(), View::scalar(&7u8)], &mut [ends]).unwrap();
     let x = Tensor::from_vec(elements, &[count]);
     let (largest, place) = (x.max(.., false), x.argmax(.., false));
     Tensor::eval_all_on([&largest, &place], &engine).unwrap();

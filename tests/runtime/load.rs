@@ -36,9 +36,8 @@ fn sixteen_threads_compile_run_and_evict_at_once_from_inside_rayon_too() {
 #[test]
 fn parts_on_a_hosts_pool_give_the_same_bits_and_must_all_run() {
     let x = Tensor::randn(&[300, 700], DType::F32, 3).to_vec::<f32>().unwrap();
-    let layout = [dense(&[300, 700])];
-    let mut call =
-        Engine::new().kernel(trace(|[x]| (x - x.mean(.., true)).softmax(0))).prepare(&layout, &layout).unwrap();
+    let (engine, layout) = (Engine::new(), [dense(&[300, 700])]);
+    let mut call = engine.kernel(trace(|[x]| (x - x.mean(.., true)).softmax(0))).prepare(&layout, &layout).unwrap();
     let (mut whole, mut parted) = (vec![0f32; x.len()], vec![0f32; x.len()]);
     call.run(&[(&x).into()], &mut [(&mut whole).into()]).unwrap();
 
@@ -53,6 +52,15 @@ fn parts_on_a_hosts_pool_give_the_same_bits_and_must_all_run() {
     let error =
         call.run_in_parts(&[(&x).into()], &mut [(&mut parted).into()], |phase| phase.split_at(1).1.run()).unwrap_err();
     assert!(error.to_string().contains("never run"), "{error}");
+
+    parted.fill(0.0);
+    let (inputs, mut outputs) = ([View::with_layout(&x, &layout[0])], [ViewMut::with_layout(&mut parted, &layout[0])]);
+    let interrupting = |phase: tensorlift::Part| (engine.interrupt(), phase.run()).1;
+    let error = call.run_views_in_parts(&inputs, &mut outputs, interrupting).unwrap_err();
+    assert!(matches!(error.kind(), ErrorKind::Interrupted));
+    assert!(call.run_views_in_parts(&[View::new(&x)], &mut outputs, |phase| phase.run()).is_err());
+    call.run_views_in_parts(&inputs, &mut outputs, |phase| phase.run()).unwrap();
+    assert_eq!(whole, parted);
 }
 
 #[test]
@@ -90,6 +98,8 @@ fn an_interrupt_ends_a_long_run_and_no_later_one() {
 #[cfg(target_arch = "x86_64")]
 fn a_hosts_flush_to_zero_changes_nothing_and_is_left_set() {
     use std::arch::asm;
+
+    use tensorlift::{Graph, UOp};
     let exchange = |new: u32| {
         let mut old = 0u32;
         // SAFETY: the test does no float arithmetic of its own while the unusual setting is on.
@@ -99,12 +109,19 @@ fn a_hosts_flush_to_zero_changes_nothing_and_is_left_set() {
     const FLUSHING: u32 = 0x9FC0;
     let tiny = tensorlift::Constant::from_bits(DType::F32, 6);
     let graph = trace(|[x]| x * 0.5 + Tensor::constant(tiny) * Tensor::constant(2f32));
+    let build = || {
+        let onnx = Graph::onnx("LeakyRelu", &[Some(DType::F32)], &[("alpha", tensorlift::Attribute::Float(1e-40))]);
+        [onnx, Graph::of(UOp::LeakyRelu, DType::F32, &[1e-40]), Ok(graph.folded(Default::default()))]
+            .map(Result::unwrap)
+    };
     for (engine, length) in engines().flat_map(|engine| [(engine.clone(), 9), (engine, 9000)]) {
         let (x, mut y) = (vec![tiny.get::<f32>(); length], vec![0f32; length]);
         let usual = exchange(FLUSHING);
         let outcome = engine.kernel(graph.clone()).run(&[View::new(&x)], &mut [ViewMut::new(&mut y)]);
         let scaled = (Tensor::from(vec![2f32]) * std::hint::black_box(1e-44)).eval_on(&engine);
+        let built = build();
         assert_eq!(exchange(usual) & !0x3F, FLUSHING);
+        assert_eq!(built, build());
         assert_eq!(scaled.unwrap().item::<f32>().unwrap().to_bits(), 14);
         outcome.unwrap();
         assert!(y.iter().all(|y| y.to_bits() == 15), "{engine:?} gave {:e}", y[0]);

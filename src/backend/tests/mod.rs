@@ -4,15 +4,17 @@ mod harness;
 mod nests;
 
 use fastrand::Rng;
+use rayon::prelude::*;
 
 use super::{Backend, listing};
 use crate::{
     dtype::DType::{self, *},
+    ops::{ScalarOp, TOp},
     plan::nest::{BLOCK, Span},
-    prim::{Callout, Level, Prim, Val},
+    prim::{Callout, Level, Math, Prim, Val},
 };
 use harness::{Case, Data, compile_for_others, sample};
-use nests::{Draft, callout, case, folds, is_number, one_nan, prims, random};
+use nests::{Draft, callout, case, case_with, folds, is_number, one_nan, prims, random};
 
 /// Enough columns for edge values to meet each other, and enough rows for row values to.
 const MANY: [(usize, usize); 2] = [(1, 1531), (200, 3)];
@@ -37,6 +39,31 @@ fn pass_as_narrow_as(widest: DType, span: Span, draft: &mut Draft) {
 /// The integers from the size of `dtype` up. Beside each, `dtype` fills less of a register.
 fn as_wide_or_wider(dtype: DType) -> impl Iterator<Item = DType> {
     [U8, U16, U32, U64].into_iter().filter(move |wide| wide.size() >= dtype.size())
+}
+
+/// `tests/accuracy` runs them on the back ends that this CPU has.
+#[test]
+fn each_op_compiles_for_other_cpus() {
+    let check = |op: ScalarOp, dtype: DType, math| {
+        let write = |draft: &mut Draft| {
+            let is_condition = |index| index == 0 && op == TOp::Where.into();
+            let operands = (0..op.operands().len()).map(|index| if is_condition(index) { Bool } else { dtype });
+            let mut args: Vec<_> = operands.map(|dtype| draft.input(dtype, Level::Element)).collect();
+            args.extend(op.params().iter().map(|_| draft.input(dtype.compute_float(), Level::Uniform)));
+            draft.pass(Span::Columns);
+            draft.store(op.expand(&args), false);
+        };
+        compile_for_others(&case_with(math, write).nest);
+    };
+    ScalarOp::ALL.par_iter().for_each(|&op| {
+        DType::ALL
+            .into_iter()
+            .filter(|&dtype| op.result_dtype(dtype).is_ok())
+            .for_each(|it| check(op, it, Math::Vector));
+        if op.max_ulp() > 0.0 {
+            [F32, F64].into_iter().for_each(|dtype| check(op, dtype, Math::Libm));
+        }
+    });
 }
 
 #[test]

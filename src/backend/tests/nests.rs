@@ -19,7 +19,11 @@ pub(super) struct Draft<'a> {
 }
 
 pub(super) fn case(write: impl FnOnce(&mut Draft)) -> Case {
-    let builder = Builder::new(Math::Vector);
+    case_with(Math::Vector, write)
+}
+
+pub(super) fn case_with(math: Math, write: impl FnOnce(&mut Draft)) -> Case {
+    let builder = Builder::new(math);
     let mut draft = Draft { builder: &builder, operands: vec![], passes: vec![], shared_rows: vec![], folds: 0 };
     write(&mut draft);
     let Draft { operands, passes, shared_rows, .. } = draft;

@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use regalloc2::{Ctx, MachineEnv, Output, PReg, PRegSet, RegClass, RegallocOptions, checker::Checker};
 
 use super::machine::{Function, MASK};
+use crate::backend::IS_CHECKING;
 use crate::lower::Target;
 
 thread_local! {
@@ -29,11 +30,11 @@ pub(super) fn allocate<T>(function: &Function, target: Target, then: impl FnOnce
         scratch_by_class: [None; 3],
         fixed_stack_slots: Vec::new(),
     };
-    let options = RegallocOptions { validate_ssa: cfg!(test), ..Default::default() };
+    let options = RegallocOptions { validate_ssa: IS_CHECKING, ..Default::default() };
     CONTEXT.with_borrow_mut(|context| {
         let output =
             regalloc2::run_with_ctx(function, &machine, &options, context).map_err(|error| error.to_string())?;
-        if cfg!(test) {
+        if IS_CHECKING {
             let mut checker = Checker::new(function, &machine);
             checker.prepare(output);
             checker.run().map_err(|errors| format!("{errors:?}"))?;

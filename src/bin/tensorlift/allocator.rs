@@ -9,7 +9,9 @@ use std::{
     time::Duration,
 };
 
-use tensorlift::{ErrorKind, allocation, io::remove_unfinished};
+use tensorlift::{ErrorKind, allocation};
+
+use crate::signals::remove_unfinished_files;
 
 struct Allocator;
 
@@ -56,7 +58,7 @@ fn give_up(bytes: usize) -> ! {
         thread::sleep(Duration::from_secs(1));
     } else {
         _ = writeln!(io::stderr(), "error: {}: the process is out of memory", ErrorKind::OutOfMemory { bytes });
-        remove_unfinished();
+        remove_unfinished_files();
     }
     process::exit(1)
 }

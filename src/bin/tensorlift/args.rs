@@ -9,7 +9,7 @@ use clap::{
 };
 use tensorlift::{Backend, Engine, Math};
 
-pub const MAX_THREADS: u64 = 1024;
+pub const MAX_THREADS: u64 = tensorlift::MAX_THREADS as u64;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -131,12 +131,9 @@ pub struct Options {
 
 impl Options {
     pub fn engine(&self) -> tensorlift::Result<Engine> {
-        engine(self.backend.unwrap_or_default(), self.math, self.threads.unwrap_or(0))
+        let (backend, threads) = (self.backend.unwrap_or_default(), self.threads.unwrap_or(0));
+        Engine::builder().backend(backend).math(self.math).threads(threads).build()
     }
-}
-
-pub fn engine(backend: Backend, math: Math, threads: usize) -> tensorlift::Result<Engine> {
-    Engine::builder().backend(backend).math(math).threads(threads).build()
 }
 
 pub fn backend_parser() -> impl TypedValueParser<Value = Backend> {

@@ -8,7 +8,7 @@ use tensorlift::{
     io::{Format, save},
 };
 
-use crate::{args::EvalArgs, failure::Outcome, program::Program, signals, text::printable};
+use crate::{args::EvalArgs, failure::Outcome, program::Program, text::printable};
 
 pub fn main(args: &EvalArgs) -> Outcome {
     // A name that cannot be written is refused before any work is done.
@@ -19,9 +19,7 @@ pub fn main(args: &EvalArgs) -> Outcome {
         Tensor::eval_all_on(&results, session.engine())?;
         let results = results.into_iter().enumerate();
         let named: Vec<_> = results.map(|(index, tensor)| (format!("out{index}"), tensor)).collect();
-        let write = || save(session.engine(), path, &named);
-        // A named pipe may wait for its reader for ever, and so stays open to Ctrl-C.
-        if path.exists() && !path.is_file() { write() } else { signals::defer(write) }?;
+        save(session.engine(), path, &named)?;
     } else if let Some(value) = program.run(&mut session)? {
         writeln!(io::stdout(), "{}", printable(&session.show(&value)?))?;
     }

@@ -3,6 +3,7 @@
 
 use std::io::{self, Write};
 
+use clap::ValueEnum;
 use tensorlift::{Backend, lang::Session};
 
 use crate::{
@@ -21,20 +22,13 @@ pub fn main(args: &ExplainArgs) -> Outcome {
 pub fn print(program: &Program, session: &Session, stages: &[Stage]) -> Outcome {
     let workload = Workload::new(program, session)?;
     let explanation = session.engine().kernel(workload.graph.clone()).explain(&workload.layouts()?)?;
-    let sections = [
-        (Stage::Graph, "graph", explanation.graph),
-        (Stage::Folded, "folded graph", explanation.folded),
-        (Stage::Plan, "kernels", explanation.plan),
-        (Stage::Primitives, "primitives", explanation.primitives),
-        (Stage::Clif, "Cranelift IR", explanation.clif),
-        (Stage::Asm, "assembly", explanation.assembly),
-    ];
-    let shown = sections.iter().filter(|(stage, ..)| stages.is_empty() || stages.contains(stage));
+    let sections = Stage::value_variants().iter().zip(explanation.stages());
+    let shown = sections.filter(|(stage, _)| stages.is_empty() || stages.contains(stage));
     let nothing = match session.engine().backend() {
         Backend::Interp => "; none: the interpreter compiles nothing",
         _ => "; none: this program has no loops to compile",
     };
-    let shown = shown.map(|(_, title, text)| {
+    let shown = shown.map(|(_, (title, text))| {
         let text = if text.is_empty() { nothing } else { text.trim_end() };
         if stages.len() == 1 { text.to_owned() } else { format!("== {title} ==\n{text}") }
     });

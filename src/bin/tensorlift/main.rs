@@ -20,7 +20,8 @@ use args::{Cli, Command};
 use failure::Failure;
 
 fn main() -> ExitCode {
-    signals::survive_file_size_limit();
+    #[cfg(unix)]
+    signals::guard_writes();
     let Cli { command, repl } = Cli::parse();
     let outcome = match command {
         None => repl::main(&repl),

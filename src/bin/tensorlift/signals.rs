@@ -5,7 +5,7 @@ use std::sync::{
     atomic::{AtomicBool, Ordering::Relaxed},
 };
 
-use tensorlift::Engine;
+use tensorlift::{Engine, io::for_each_unfinished};
 
 use crate::failure::{Failure, Outcome};
 
@@ -31,37 +31,41 @@ pub fn check() -> Outcome {
     if PRESSED.swap(false, Relaxed) { Err(Failure::Interrupted) } else { Ok(()) }
 }
 
-/// Holds back Ctrl-C and `kill` until `write` is done, so that they leave no temporary file behind.
+/// Keeps signals from leaving a temporary file behind.
 #[cfg(unix)]
-pub fn defer<T>(write: impl FnOnce() -> T) -> T {
-    use std::sync::atomic::AtomicI32;
-
-    static CAUGHT: AtomicI32 = AtomicI32::new(0);
-    extern "C" fn note(signal: libc::c_int) {
-        CAUGHT.store(signal, Relaxed);
+pub fn guard_writes() {
+    extern "C" fn end(signal: libc::c_int) {
+        remove_unfinished_files();
+        // SAFETY: a handler may make both calls. They end the process as the signal would have.
+        unsafe {
+            libc::signal(signal, libc::SIG_DFL);
+            libc::raise(signal);
+        }
     }
-    // SAFETY: the handlers given are `note`, which only stores to an atomic, and those that were there before it.
-    let swap = |(signal, handler)| (signal, unsafe { libc::signal(signal, handler) });
-    let before = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP].map(|signal| swap((signal, note as *const () as _)));
-    let written = write();
-    _ = before.map(swap);
-    if let signal @ 1.. = CAUGHT.swap(0, Relaxed) {
-        // SAFETY: this delivers a signal that the process was already sent.
-        unsafe { libc::raise(signal) };
-    }
-    written
-}
-
-#[cfg(not(unix))]
-pub fn defer<T>(write: impl FnOnce() -> T) -> T {
-    write()
-}
-
-/// Makes a write past `ulimit -f` an error, which removes its temporary file.
-pub fn survive_file_size_limit() {
-    #[cfg(unix)]
-    // SAFETY: ignoring a signal installs no handler.
+    // SAFETY: `end` neither allocates nor waits for a lock.
     unsafe {
+        for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
+            if libc::signal(signal, end as *const () as _) == libc::SIG_IGN {
+                libc::signal(signal, libc::SIG_IGN);
+            }
+        }
+        // A write past `ulimit -f` is then an error like any other.
         libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
     }
+}
+
+/// For a process that must end without unwinding.
+pub fn remove_unfinished_files() {
+    // `remove_file` allocates for a long path.
+    #[cfg(unix)]
+    for_each_unfinished(|path| {
+        let (bytes, mut terminated) = (path.as_os_str().as_encoded_bytes(), [0; libc::PATH_MAX as usize]);
+        if bytes.len() < terminated.len() {
+            terminated[..bytes.len()].copy_from_slice(bytes);
+            // SAFETY: a zero follows the path.
+            unsafe { libc::unlink(terminated.as_ptr().cast()) };
+        }
+    });
+    #[cfg(not(unix))]
+    for_each_unfinished(|path| _ = std::fs::remove_file(path));
 }

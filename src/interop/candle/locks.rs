@@ -1,7 +1,7 @@
 //! Runs a kernel while holding the lock of every storage that it touches.
 //!
 //! Tensors may share a storage, and its lock is not reentrant. So each is locked once, and in the order of their
-//! addresses as candle does, which keeps two threads from waiting for each other.
+//! addresses, which keeps two fused ops from waiting for each other.
 
 use std::{cell::RefCell, ptr};
 

@@ -43,7 +43,7 @@ pub struct Fused {
 impl Fused {
     /// Fails if an output has a dtype that candle lacks: `i8`, `u16` or `u64`.
     pub fn new(kernel: Kernel) -> Result<Self> {
-        let kernel = with_byte_masks(kernel)?;
+        let kernel = kernel.with_byte_masks()?;
         kernel.graph().output_dtypes().try_for_each(|dtype| candle_core::DType::try_from(dtype).map(drop))?;
         Ok(Self { kernel, backward: Arc::default() })
     }
@@ -98,8 +98,11 @@ impl Fused {
     /// Writes the results into existing tensors, and so into every tensor that shares their storage.
     /// An argument that is also a target is updated in place.
     ///
-    /// Like `Var::set`, this is not part of any backward pass. So only the targets may track gradients, and
-    /// only if they are variables.
+    /// Like `Var::set`, this is not part of any backward pass, and belongs after those that need the old values.
+    /// An input may track gradients only if it is a target, and every float result made from it goes to a variable.
+    ///
+    /// It holds the lock of every target at once. So meanwhile no other thread may give two of them to one of
+    /// candle's own ops, which would lock them in another order.
     ///
     /// ```
     /// use candle_core::{Device, Tensor, Var};
@@ -121,7 +124,11 @@ impl Fused {
             bail!("output {index}: it is part of a backward pass, which writing to it would make wrong");
         }
         let is_target = |tensor: &Tensor| targets.iter().any(|target| target.id() == tensor.id());
-        if let Some((index, _)) = backward::tracked(&operands).find(|(_, tensor)| !is_target(tensor)) {
+        let graph = self.kernel.graph();
+        let is_plain = |target: &Tensor| target.dtype().is_float() && !target.is_variable();
+        let reaches_plain = |input| graph.outputs_of(input).zip(targets).any(|(reached, it)| reached && is_plain(it));
+        let is_dropped = |&(index, tensor): &(usize, &Tensor)| !is_target(tensor) || reaches_plain(index);
+        if let Some((index, _)) = backward::tracked(&operands).find(is_dropped) {
             bail!("input {index}: it tracks gradients, which an update in place would drop\nhelp: detach() it");
         }
         locks::run(&self.kernel, &operands, targets, Vec::new())
@@ -147,21 +154,6 @@ impl Fused {
         };
         outputs.into_iter().zip(shapes).enumerate().map(attach).collect()
     }
-}
-
-/// The same kernel with `u8` for each `bool` input and output. The casts fuse with the rest.
-fn with_byte_masks(kernel: Kernel) -> crate::Result<Kernel> {
-    let (graph, as_byte) = (kernel.graph(), |dtype| if dtype == DType::Bool { DType::U8 } else { dtype });
-    if !graph.input_dtypes().iter().copied().chain(graph.output_dtypes()).any(|dtype| dtype == DType::Bool) {
-        return Ok(kernel);
-    }
-    let dtypes: Vec<_> = graph.input_dtypes().iter().copied().map(as_byte).collect();
-    let traced = crate::Tensor::trace(&dtypes, |inputs| {
-        let inputs = inputs.iter().zip(graph.input_dtypes()).map(|(input, &dtype)| input.cast(dtype));
-        let outputs = crate::Tensor::call(graph, inputs)?.into_iter().zip(graph.output_dtypes());
-        Ok(outputs.map(|(output, dtype)| output.cast(as_byte(dtype))).collect())
-    })?;
-    Ok(kernel.engine().kernel(traced))
 }
 
 impl From<Error> for candle_core::Error {

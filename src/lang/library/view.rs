@@ -74,17 +74,14 @@ fn move_axis(x: Tensor, source: isize, destination: isize) -> Outcome<Tensor> {
 }
 
 fn split(context: &mut Context, x: Tensor, sections: Object, axis: isize) -> Outcome<Object> {
-    let size = size_along("split", &x, axis)?;
-    let cuts: Vec<isize> = if sections.length().is_ok() {
-        Vec::of(&sections, context)?
-    } else {
-        let count = usize::of(&sections, context)?;
-        Sequence::check_length(count)?;
-        if size.checked_rem(count) != Some(0) {
-            return Err(Fault::new(format!("split: an axis of {size} does not divide into {count} equal parts")));
-        }
-        (1..count).map(|part| (size / count * part) as isize).collect()
-    };
+    if sections.length().is_err() {
+        let parts = usize::of(&sections, context)?;
+        Sequence::check_length(parts)?;
+        x.part(0, parts, axis).check()?;
+        return Object::tuple((0..parts).map(|index| x.part(index, parts, axis)));
+    }
+    size_along("split", &x, axis)?;
+    let cuts = Vec::<isize>::of(&sections, context)?;
     let bounds: Vec<_> = [None].into_iter().chain(cuts.into_iter().map(Some)).chain([None]).collect();
     Object::tuple(bounds.windows(2).map(|pair| between(&x, axis, pair[0], pair[1])).collect::<Outcome<Vec<_>>>()?)
 }

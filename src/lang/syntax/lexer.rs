@@ -1,6 +1,6 @@
 //! Text to tokens.
 
-use super::{MAX_PROGRAM_BYTES, refusal};
+use super::{MAX_NESTING, MAX_PROGRAM_BYTES, refusal};
 use crate::lang::diagnostic::{Fault, Outcome, Span, quoted};
 
 /// The most parts that one dotted name has. Later dots are attributes.
@@ -56,14 +56,14 @@ pub(super) fn tokens(text: &str) -> Outcome<Vec<Token>> {
     Ok(tokens)
 }
 
-/// Whether `text` needs another line: a bracket is open, or it ends with a backslash.
-pub fn is_incomplete(text: &str) -> bool {
-    let scan = || -> Outcome<bool> {
-        let mut lexer = Lexer::new(text)?;
-        while lexer.next()?.is_some() {}
-        Ok(!lexer.open.is_empty() || lexer.joining)
-    };
-    scan().unwrap_or(false)
+/// `Some` if `text` needs another line, as a bracket is open or it ends with a backslash.
+///
+/// It holds the open brackets, which can stand for `text` in front of the next line.
+pub fn open_brackets(text: &str) -> Option<String> {
+    let mut lexer = Lexer::new(text).ok()?;
+    while lexer.next().ok()?.is_some() {}
+    let goes_on = (lexer.joining || !lexer.open.is_empty()) && lexer.open.len() <= MAX_NESTING;
+    goes_on.then(|| lexer.open.iter().map(|bracket| &text[bracket.bytes()]).collect())
 }
 
 /// How a program writes this name: as it is if it can, like `layers.0.weight`, and else in backticks.

@@ -9,7 +9,7 @@ mod word;
 
 use std::sync::Arc;
 
-pub use lexer::{is_incomplete, quote_name};
+pub use lexer::{open_brackets, quote_name};
 pub(super) use statement::{parse, parse_signature};
 
 use super::{diagnostic::Span, object::Object};

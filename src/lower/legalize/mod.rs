@@ -27,7 +27,7 @@ pub(super) fn legalize(nest: &Nest, target: Target) -> Nest {
     let builder = Builder::new(Math::Vector);
     let mut legal: Vec<Option<Val>> = vec![None; nest.program.len()];
     let mut nans = vec![Nans::Any; nest.program.len()];
-    for id in nest.program.needed(nest.roots(), |_, inst, need| inst.args().iter().copied().for_each(need)) {
+    for id in nest.program.needed(nest.roots()) {
         let inst = &nest.program[id];
         let args: SmallVec<[Val; 3]> = inst.args().iter().filter_map(|arg| legal[arg.index()]).collect();
         nans[id.index()] = Nans::of(&nest.program, inst, &nans);

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use tensorlift::{AlignedBuffer, Backend, Constant, Layout, Math};
+use tensorlift::{AlignedBuffer, Backend, Constant, Engine, Layout, Math};
 
 use super::{
     report::Progress,
@@ -10,7 +10,6 @@ use super::{
     workload::{Operands, Workload},
 };
 use crate::{
-    args,
     failure::{Failure, Outcome},
     signals,
     text::count,
@@ -64,7 +63,7 @@ impl Comparison {
 
             let (mut compiles, start) = (Vec::new(), Instant::now());
             let (engine, mut call) = loop {
-                let engine = args::engine(backend, math, threads)?;
+                let engine = Engine::builder().backend(backend).math(math).threads(threads).build()?;
                 signals::watch(&engine);
                 let (call, time) = workload.compile(&engine, operands)?;
                 compiles.push(time);

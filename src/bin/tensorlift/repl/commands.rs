@@ -161,7 +161,7 @@ fn setting<T>(parser: impl TypedValueParser<Value = T>, text: &str, expected: &s
 fn backend(repl: &mut Repl, name: &str) -> Outcome {
     let engine = repl.session.engine();
     if !name.is_empty() {
-        repl.session.set_engine(args::engine(name.parse()?, engine.math(), engine.threads())?);
+        repl.session.set_engine(engine.settings().backend(name.parse()?).build()?);
     }
     let available: Vec<_> = Backend::available().map(Backend::name).collect();
     let engine = repl.session.engine();
@@ -175,7 +175,7 @@ fn threads(repl: &mut Repl, count: &str) -> Outcome {
     let engine = repl.session.engine();
     if !count.is_empty() {
         let count = setting(args::count_parser(MAX_THREADS), count, &format!("a number from 1 to {MAX_THREADS}"))?;
-        repl.session.set_engine(args::engine(engine.backend(), engine.math(), count)?);
+        repl.session.set_engine(engine.settings().threads(count).build()?);
     }
     say(&plural(repl.session.engine().threads(), "thread"))
 }
@@ -184,7 +184,7 @@ fn math(repl: &mut Repl, name: &str) -> Outcome {
     let engine = repl.session.engine();
     if !name.is_empty() {
         let math = setting(args::math_parser(), name, "vector or libm")?;
-        repl.session.set_engine(args::engine(engine.backend(), math, engine.threads())?);
+        repl.session.set_engine(engine.settings().math(math).build()?);
     }
     say(args::math_name(repl.session.engine().math()))
 }

@@ -12,7 +12,7 @@ use rustyline::{
     history::FileHistory,
     validate::Validator,
 };
-use tensorlift::lang::is_incomplete;
+use tensorlift::lang::open_brackets;
 
 use super::commands;
 use crate::{
@@ -53,7 +53,7 @@ impl Editor {
                 }
                 Err(error) => return Err(error.into()),
             }
-            if !is_incomplete(commands::code(&entry)) {
+            if open_brackets(commands::code(&entry)).is_none() {
                 break;
             }
             entry.push('\n');

@@ -50,13 +50,9 @@ pub fn run(repl: &mut Repl, topic: &str) -> Outcome {
 
 /// What the op table knows beyond an op's description.
 fn facts(op: ScalarOp) -> String {
-    let accuracy = match op.max_ulp() {
-        0.0 => "Exact.".into(),
-        ulp => format!("Within {ulp} ULP in f32 and f64."),
-    };
-    match op.aliases() {
-        [] => format!("\n{accuracy}"),
-        aliases => format!("\n{accuracy}\nIts names are {}, {}.", op.name(), aliases.join(", ")),
+    match op.max_ulp() {
+        0.0 => "\nExact.".into(),
+        ulp => format!("\nWithin {ulp} ULP in f32 and f64."),
     }
 }
 

@@ -11,7 +11,7 @@ use std::{
     process::ExitCode,
 };
 
-use tensorlift::lang::{MAX_PROGRAM_BYTES, Session, Value, is_incomplete};
+use tensorlift::lang::{MAX_PROGRAM_BYTES, Session, Value, open_brackets};
 
 use crate::{
     args::Options,
@@ -110,7 +110,7 @@ fn say(text: &str) -> Outcome {
 
 /// The next line, and those that close its brackets.
 fn piped_entry(input: &mut impl BufRead) -> Outcome<Option<String>> {
-    let mut entry = String::new();
+    let (mut entry, mut open) = (String::new(), String::new());
     loop {
         let mut line = Vec::new();
         let read = input.by_ref().take(MAX_PROGRAM_BYTES as u64 + 1).read_until(b'\n', &mut line);
@@ -119,15 +119,13 @@ fn piped_entry(input: &mut impl BufRead) -> Outcome<Option<String>> {
         }
         let line = encoding_rs::UTF_8.decode_with_bom_removal(&line).0;
         let line = line.trim_end_matches(['\r', '\n']);
-        // Inside brackets, the new line alone tells whether to go on, so a long list is not scanned over and over.
-        let stays_open = !entry.is_empty() && !entry.trim_end().ends_with('\\') && is_incomplete(&format!("[{line}"));
+        let code = if entry.is_empty() { commands::code(line) } else { line };
         entry += line;
         if entry.len() > MAX_PROGRAM_BYTES {
             return Err(Failure::new(format!("an entry is limited to {MAX_PROGRAM_BYTES} bytes")));
         }
-        if !stays_open && !is_incomplete(commands::code(&entry)) {
-            return Ok(Some(entry));
-        }
+        let Some(still_open) = open_brackets(&(open + code)) else { return Ok(Some(entry)) };
+        open = still_open;
         entry.push('\n');
     }
 }
