@@ -4,7 +4,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Memory, Placed};
+use super::{Memory, Placed, magnitude::magnitude};
 use crate::{
     dtype::{Constant, DType},
     error::{ErrorKind, Result},
@@ -54,6 +54,8 @@ pub(super) struct Node {
     pub args: SmallVec<[usize; 4]>,
     pub dtype: DType,
     pub count: usize,
+    /// For integers and bools, no element is further from zero than this.
+    pub magnitude: u64,
     /// The work of this node alone, in additions.
     pub cost: u32,
     /// The work of computing it afresh from memory.
@@ -168,7 +170,8 @@ impl Flow {
             Kind::Reduce { row, .. } => (16, 0, Some(row), Some(row)),
             Kind::Source(_) | Kind::Assemble(_) | Kind::Routine(..) => (0, 0, None, None),
         };
-        self.nodes.push(Node { kind, args, dtype, count, cost, total_cost, reduced, feeds_on, home: None });
+        let magnitude = magnitude(&kind, &operands().collect::<SmallVec<[_; 4]>>(), dtype);
+        self.nodes.push(Node { kind, args, dtype, count, magnitude, cost, total_cost, reduced, feeds_on, home: None });
         Value { node: self.nodes.len() - 1, layout: Layout::dense(shape) }
     }
 

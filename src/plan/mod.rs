@@ -10,6 +10,7 @@ mod expand;
 mod flow;
 mod fuse;
 mod loops;
+mod magnitude;
 mod memory;
 pub(crate) mod nest;
 mod reduce;
@@ -26,7 +27,7 @@ use flow::{Flow, Kind};
 use fuse::Fusion;
 pub(crate) use loops::LoopNest;
 pub(crate) use routines::Routine;
-pub(crate) use stream::{Access, Rows, Stream, Sweep};
+pub(crate) use stream::{Access, Copying, Rows, Stream, Sweep};
 
 use crate::{
     dtype::DType,
@@ -119,36 +120,37 @@ impl Plan {
             Placed { memory: Memory::Input(index), layout: layout.clone() }
         };
         let mut places: Vec<_> = inputs.iter().enumerate().map(place).collect();
-        let mut flow = Flow::new(graph, &places, outputs)?;
-        let (mut steps, mut temporaries) = schedule(&flow, Vec::new());
+        let mut in_place: Vec<_> = (inputs.iter().enumerate())
+            .filter_map(|(index, input)| if let &Input::InPlace(output) = input { Some((index, output)) } else { None })
+            .collect();
 
-        // An input that would be overwritten too early is saved first. Reading copies changes what is fused,
-        // so then every in-place input is saved.
-        let in_place = || {
-            inputs.iter().enumerate().filter_map(|(index, input)| {
-                if let &Input::InPlace(output) = input { Some((index, output)) } else { None }
-            })
-        };
-        if in_place().any(|(input, output)| memory::clobbers(&steps, Memory::Input(input), Memory::Output(output))) {
-            let (mut saving, mut saved) = (Flow::default(), Vec::new());
-            for (input, _) in in_place() {
+        // An input that would be overwritten too early is saved first. That changes what is fused, so check again.
+        let (mut saving, mut saved) = (Flow::default(), Vec::new());
+        let (flow, mut steps, temporaries) = loop {
+            let (saves, taken) = schedule(&saving, saved.clone());
+            let flow = Flow::new(graph, &places, outputs)?;
+            let (mut steps, temporaries) = schedule(&flow, taken);
+            let is_clobbered = |&mut (input, output): &mut (usize, usize)| {
+                memory::clobbers(&steps, Memory::Input(input), Memory::Output(output))
+            };
+            let already_saved = saved.len();
+            for (input, _) in in_place.extract_if(.., is_clobbered) {
                 let (dtype, layout) = (graph.input_dtypes()[input], Layout::dense(places[input].layout.shape()));
                 saved.push((dtype, layout.count()));
                 let copy = Placed { memory: Memory::Temporary(saved.len() - 1), layout };
                 let original = saving.source(std::mem::replace(&mut places[input], copy.clone()), dtype);
                 saving.deliver(&original, copy);
             }
-            flow = Flow::new(graph, &places, outputs)?;
-            let (saves, saved) = schedule(&saving, saved);
-            (steps, temporaries) = schedule(&flow, saved);
-            steps.splice(..0, saves);
-        } else if in_place().next().is_some() {
+            if saved.len() == already_saved {
+                steps.splice(..0, saves);
+                break (flow, steps, temporaries);
+            }
+        };
+        for step in steps.iter_mut().filter(|_| !in_place.is_empty()) {
             // The lines being written are already in the cache.
-            steps.iter_mut().for_each(|step| {
-                if let Step::Loops(nest) = step {
-                    nest.wants_streaming = false
-                }
-            });
+            if let Step::Loops(nest) = step {
+                nest.wants_streaming = false;
+            }
         }
         let (temporaries, arena_bytes) = memory::place_temporaries(&steps, &temporaries)?;
         Ok(Self { steps, temporaries, arena_bytes, sizes: flow.sizes })

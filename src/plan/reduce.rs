@@ -83,11 +83,6 @@ impl Flow {
                 let x = self.cast(x, working);
                 self.product(&x, axes, &kept)
             }
-            _ if reduction == Reduction::Sum
-                && let Some(terms) = self.small_terms(x, axes) =>
-            {
-                terms
-            }
             _ => self.cast(x, working),
         };
         while result.shape() != &kept[..] {
@@ -114,15 +109,12 @@ impl Flow {
         self.lanewise(BOp::Add, &[&coarse, &rest])
     }
 
-    /// The terms as `i32`, if they were widened from integers so small that their sum fits. That doubles the lanes.
-    fn small_terms(&mut self, x: &Value, axes: AxisSet) -> Option<Value> {
+    /// The terms before they were widened to 64 bits, and how many of them an `i32` can sum. That doubles the lanes.
+    fn small_terms(&self, x: &Value) -> Option<(Value, usize)> {
         let node = &self.nodes[x.node];
         let Kind::Lanewise(Lanewise::Cast(DType::I64 | DType::U64)) = node.kind else { return None };
-        let narrow = Value { node: node.args[0], layout: x.layout.clone() };
-        let dtype = self.dtype(&narrow);
-        let bits = if dtype == DType::Bool { 1 } else { dtype.bits() };
-        let fits = !dtype.is_float() && bits < 31 && axes.count(x.shape()) < 1 << (31 - bits);
-        fits.then(|| self.cast(&narrow, DType::I32))
+        let most = i32::MAX as u64 / node.magnitude.max(1);
+        Some((Value { node: node.args[0], layout: x.layout.clone() }, most as usize))
     }
 
     /// The smallest position at which the extreme is found. Only a NaN fails to equal it where it is found.
@@ -170,28 +162,38 @@ impl Flow {
             long_axes().filter(|&axis| distance(axis) < distance(last)).map(|axis| shape[axis]).product();
         let direction = if sizes[1] < SHORT_ROW || lanes >= FEW_LANES { Direction::Across } else { Direction::Along };
         let x = self.reshape(x, &sizes);
-        let reduced = self.reduce_middle(reduction, &x, direction);
+        let reduced = self.reduce_middle(reduction, &x, direction, lanes > 1);
         let shape: Shape =
             (0..shape.len()).map(|axis| if (first..=last).contains(&axis) { 1 } else { shape[axis] }).collect();
         self.reshape(&reduced, &shape)
     }
 
     /// `[outer, length, inner]` to `[outer, 1, inner]`, by way of blocks if it is long.
-    fn reduce_middle(&mut self, reduction: Reduction, x: &Value, direction: Direction) -> Value {
+    fn reduce_middle(&mut self, reduction: Reduction, x: &Value, direction: Direction, is_strided: bool) -> Value {
         let &[outer, length, inner] = x.shape() else { unreachable!("reshaped by the caller") };
+        let dtype = self.dtype(x);
         let (limit, block) = match direction {
+            // These rows are transposed into a tile, which should stay in the cache.
+            Direction::Along if is_strided => (2 * BLOCK, BLOCK),
             // With so few rows, only blocks can give every thread some work.
             Direction::Along if outer * inner < 4 => (16 * BLOCK, BLOCK),
             Direction::Along => (LONG_ROW, BLOCK),
             // The error of a running sum grows with its length, so these blocks are short.
-            Direction::Across if reduction.rounds(self.dtype(x)) => (32, 32),
+            Direction::Across if reduction.rounds(dtype) => (32, 32),
             Direction::Across => (256, 256),
+        };
+        let (x, limit) = match self.small_terms(x) {
+            Some((terms, most)) if reduction == Reduction::Sum && most >= length.min(block) => {
+                (self.cast(&terms, DType::I32), limit.min(most))
+            }
+            _ => (x.clone(), limit),
         };
         let mut reduce_blocks = |start: usize, blocks: usize, length: usize| {
             let part = x.viewed(x.layout.clone().narrowed(1, start, blocks * length, 1));
-            let (args, dtype) = (smallvec![self.node_of(&part)], self.dtype(x));
+            let args = smallvec![self.node_of(&part)];
             let kind = Kind::Reduce { reduction, row: Row { length, direction }, inner };
-            self.push(kind, args, dtype, &[outer, blocks, inner])
+            let totals = self.push(kind, args, self.dtype(&x), &[outer, blocks, inner]);
+            self.cast(&totals, dtype)
         };
         if length <= limit {
             return reduce_blocks(0, 1, length);
@@ -204,7 +206,7 @@ impl Flow {
                 self.concat(&[&whole, &last], 1)
             }
         };
-        self.reduce_middle(reduction, &totals, direction)
+        self.reduce_middle(reduction, &totals, direction, is_strided)
     }
 
     /// The strides, along the axes of `x`, of the memory that computing it would read.

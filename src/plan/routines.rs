@@ -23,6 +23,10 @@ pub(crate) enum Routine {
     Take,
 }
 
+/// A batch of this many products, each with no more terms than that, takes less time as a sum than in calls of `gemm`.
+const MANY_MATRICES: usize = 256;
+const TINY_PRODUCT: usize = 512;
+
 impl Flow {
     fn routine(&mut self, routine: Routine, args: &[&Value], shape: &[usize]) -> Value {
         let kind = Kind::Routine(routine, args.iter().map(|arg| arg.layout.clone()).collect());
@@ -81,7 +85,8 @@ impl Flow {
         let batch = broadcast_shapes("matmul", a_batch, b_batch)?;
         let batched = |x: &Value, sizes: &[usize]| x.viewed(x.layout.broadcast(&[&batch, sizes].concat()));
 
-        let product = if !working.is_float() {
+        let is_swarm = batch.iter().product::<usize>() >= MANY_MATRICES && b.layout.count() > k * n;
+        let product = if !working.is_float() || is_swarm && (m * k).saturating_mul(n) <= TINY_PRODUCT {
             let terms: Shape = [&batch[..], &[m, k, n]].concat().into();
             check_shape(&terms)?;
             let a = self.reshape(&a, &[a.shape(), &[1]].concat());

@@ -29,6 +29,20 @@ pub(crate) struct Tile {
     pub offset: usize,
     /// The elements between rows: 0 if they are all the same.
     pub pitch: usize,
+    pub copying: Copying,
+}
+
+/// How a tile is filled or emptied.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Copying {
+    Alone,
+    /// Its elements alternate in memory with those of other streams, as the parts of complex numbers do. One copy
+    /// serves them all, in whole vectors. Their tiles are `gap` elements apart.
+    Leading {
+        streams: usize,
+        gap: isize,
+    },
+    Led,
 }
 
 /// One operand of a kernel.

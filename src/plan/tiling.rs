@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use super::{
     Memory,
     flow::Direction,
-    stream::{Access, Stream, Tile},
+    stream::{Access, Copying, Stream, Tile},
 };
 use crate::graph::Shape;
 
@@ -83,7 +83,7 @@ impl Tiling {
         }
 
         let &[rows, columns] = sizes.last_chunk().expect("there are rows and columns");
-        let lines_up = |access: &Access| access.steps() == [columns as isize, 1] || access.steps()[0] == 0;
+        let lines_up = |access: &Access| [0, columns as isize * access.steps()[1]].contains(&access.steps()[0]);
         let is_medium = columns < MEDIUM_ROW && rows >= 32 && accesses(streams).all(lines_up);
         let is_flat = reduced.is_none() && rows > 1 && (columns < SHORT_ROW || is_medium);
         for stream in streams {
@@ -150,7 +150,7 @@ impl Tiling {
             streams.iter().filter(|stream| stream.varies[1]).map(|stream| stream.dtype.size()).fold(4, usize::max);
         self.batch = (BATCH_BYTES / widest / columns).clamp(1, BATCH_ROWS.min(rows));
 
-        for stream in streams {
+        for stream in &mut *streams {
             if self.is_staged(stream) {
                 let size = stream.dtype.size();
                 let width = if stream.varies[1] { self.tile[1] } else { 1 };
@@ -158,11 +158,40 @@ impl Tiling {
                 let pitch =
                     if self.is_flat || width == 1 { width } else { ((width * size).div_ceil(64) | 1) * 64 / size };
                 let height = if stream.varies[0] { self.tile[0] } else { 1 };
-                stream.tile = Some(Tile { offset: self.workspace, pitch: if stream.varies[0] { pitch } else { 0 } });
+                stream.tile = Some(Tile {
+                    offset: self.workspace,
+                    pitch: if stream.varies[0] { pitch } else { 0 },
+                    copying: Copying::Alone,
+                });
                 self.workspace += (height * pitch * size).next_multiple_of(64);
             }
         }
+        if self.tile[1] >= ALIGNMENT / 2 {
+            (0..streams.len()).for_each(|first| _ = lead_neighbours(first, streams));
+        }
     }
+}
+
+/// Has a stream copy those that fill the gaps between its elements, if there are such.
+fn lead_neighbours(first: usize, streams: &mut [Stream]) -> Option<()> {
+    let leader = &streams[first];
+    let access = leader.access.as_ref().filter(|access| access.memory != Memory::Positions)?;
+    let count = usize::try_from(access.steps()[1]).ok().filter(|count| (2..=4).contains(count))?;
+    let member = |place: usize| {
+        let wanted = Access { offset: access.offset + place, ..access.clone() };
+        let is_like = |it: &Stream| (it.dtype, it.is_written, it.fill) == (leader.dtype, leader.is_written, None);
+        let index = streams.iter().position(|it| it.access.as_ref() == Some(&wanted) && is_like(it))?;
+        let tile = streams[index].tile.filter(|tile| tile.copying == Copying::Alone)?;
+        Some((index, (tile.offset / leader.dtype.size()) as isize))
+    };
+    let members: Vec<_> = (0..count).map(member).collect::<Option<_>>()?;
+    let gap = members[1].1 - members[0].1;
+    members.windows(2).all(|pair| pair[1].1 - pair[0].1 == gap).then_some(())?;
+    for (place, (index, _)) in members.into_iter().enumerate() {
+        streams[index].tile.as_mut()?.copying =
+            if place == 0 { Copying::Leading { streams: count, gap } } else { Copying::Led };
+    }
+    Some(())
 }
 
 /// Merges the axes that every stream walks as one. Gives those that are left, from the outermost in memory.

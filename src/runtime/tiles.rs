@@ -12,7 +12,7 @@ use super::{
 use crate::{
     backend::{Backend, Code, Operand, finish_streaming},
     error::Result,
-    plan::{Access, LoopNest, Memory, Rows, ScratchRow, Stream, Sweep},
+    plan::{Access, Copying, LoopNest, Memory, Rows, ScratchRow, Stream, Sweep},
 };
 
 /// From this many columns on, it pays to do the first few apart so that the rest are stored aligned.
@@ -182,7 +182,7 @@ impl TiledLoops {
                     (_, Some(Access { memory: Memory::Positions, .. })) => {
                         copy::count(stream.dtype, source.addr() / bytes as usize, steps, seen, size)
                     }
-                    _ => copy::copy(stream.dtype, Plane { address: source, steps }, seen, size),
+                    _ => transfer(stream, Plane { address: source, steps }, seen, size),
                 }
             }
         }
@@ -193,10 +193,10 @@ impl TiledLoops {
     unsafe fn stage_out(&self, size: [usize; 2], workspace: &mut Workspace) {
         for (index, stream) in self.nest.streams.iter().enumerate() {
             if let (true, Some(tile), Some(access)) = (stream.is_written, stream.tile, &stream.access) {
-                let from = Plane { address: workspace.streams[index].address, steps: [tile.pitch as isize, 1] };
-                let to = Plane { address: workspace.sources[index], steps: access.steps() };
+                let tile = Plane { address: workspace.streams[index].address, steps: [tile.pitch as isize, 1] };
+                let buffer = Plane { address: workspace.sources[index], steps: access.steps() };
                 // SAFETY: as in `stage_in`. The sweeps have written the whole tile.
-                unsafe { copy::copy(stream.dtype, from, to, stream.part_of(size)) }
+                unsafe { transfer(stream, buffer, tile, stream.part_of(size)) }
             }
         }
     }
@@ -259,5 +259,29 @@ impl TiledLoops {
         if streaming.is_some() {
             finish_streaming();
         }
+    }
+}
+
+/// Copies a staged stream's part of a tile: to its buffer if it is written, and else from it.
+///
+/// # Safety
+/// Both planes hold `size` elements of the stream, and so do those of the streams that it leads.
+unsafe fn transfer(stream: &Stream, buffer: Plane, tile: Plane, [rows, columns]: [usize; 2]) {
+    let copy = |buffer, tile, size| {
+        let (from, to) = if stream.is_written { (tile, buffer) } else { (buffer, tile) };
+        // SAFETY: the caller's promise, and a tile lies in no buffer.
+        unsafe { copy::copy(stream.dtype, from, to, size) }
+    };
+    let is_one_row = [buffer, tile].iter().all(|plane| plane.steps[0] == plane.steps[1] * columns as isize);
+    let [rows, columns] = if is_one_row { [1, rows * columns] } else { [rows, columns] };
+    match stream.tile.map(|tile| tile.copying) {
+        Some(Copying::Leading { streams, gap }) => (0..rows as isize).for_each(|row| {
+            let start =
+                |plane: Plane| plane.address.wrapping_offset(row * plane.steps[0] * stream.dtype.size() as isize);
+            let buffer = Plane { address: start(buffer), steps: [streams as isize, 1] };
+            copy(buffer, Plane { address: start(tile), steps: [1, gap] }, [columns, streams]);
+        }),
+        Some(Copying::Led) => {}
+        _ => copy(buffer, tile, [rows, columns]),
     }
 }

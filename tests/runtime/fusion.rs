@@ -1,8 +1,8 @@
 //! How many kernels a program becomes, and how much memory lies between them.
 
-use tensorlift::{Backend, DType, Engine};
+use tensorlift::{Backend, DType, Engine, Input, Tensor, s};
 
-use super::dense;
+use super::{dense, engines};
 
 /// The kernels and the bytes of temporaries, with each input named by a letter.
 fn planned(text: &str, shapes: &[(&str, &[usize])]) -> (usize, usize) {
@@ -89,4 +89,43 @@ fn a_broadcast_matrix_is_converted_once() {
 fn free_ops_fill_a_kernel_too() {
     let casts = "x = bitcast(bitcast(bitcast(x, 'u32'), 'i32'), 'f32'); ".repeat(5000) + "x";
     assert!(planned(&casts, &[("x", &[8])]).0 > 30);
+}
+
+#[test]
+fn streams_that_alternate_in_memory_keep_their_places() {
+    for (engine, strands) in engines().flat_map(|engine| [2, 3, 4].map(|strands| (engine.clone(), strands))) {
+        // Rows that merge, rows with a gap between them, and rows laid end to end.
+        for (rows, columns, gap) in [(3, 5001, 0), (7, 77, 1), (100, 33, 0)] {
+            let width = (columns + gap) * strands;
+            let x = Tensor::arange(0, rows * width, 1, DType::F32).reshape(&[rows, width]).eval().unwrap();
+            let offsets = Tensor::arange(0, columns, 1, DType::F32).eval().unwrap();
+            let strand = |first| x.slice(s![.., first..columns * strands;strands as isize]) - &offsets;
+            let y = Tensor::stack((0..strands).rev().map(strand), -1).eval_on(&engine).unwrap();
+            let wanted = (0..rows * columns * strands).map(|at| {
+                let (row, column) = (at / strands / columns, at / strands % columns);
+                (row * width + column * strands + (strands - 1 - at % strands) - column) as f32
+            });
+            assert!(y.to_vec::<f32>().unwrap().into_iter().eq(wanted), "{strands} in {rows} by {columns}");
+        }
+    }
+}
+
+#[test]
+fn only_an_input_that_would_be_overwritten_is_saved() {
+    let kernel = Engine::new().compile("a[::-1], b + 1", &[("a", DType::I32), ("b", DType::I32)]).unwrap();
+    let places = [0, 1].map(Input::InPlace);
+    let mut call = kernel.prepare(&places, &[dense(&[3]), dense(&[2])]).unwrap();
+    let (mut a, mut b) = ([1, 2, 3], [4, 5]);
+    call.run(&[], &mut [(&mut a).into(), (&mut b).into()]).unwrap();
+    assert_eq!((a, b, call.kernels()), ([3, 2, 1], [5, 6], 3));
+}
+
+#[test]
+fn a_batch_of_tiny_matrices_is_one_loop() {
+    let [a, b] = [[300, 2, 3], [300, 3, 4]].map(|shape| (Tensor::rand(&shape, DType::F32, 1) * 9).floor());
+    let (graph, inputs) = Tensor::graph([a.eval().unwrap().matmul(b.eval().unwrap())]).unwrap();
+    let layouts: Vec<_> = inputs.iter().map(|input| dense(input.shape().unwrap())).collect();
+    assert!(!Engine::new().kernel(graph).explain(&layouts).unwrap().plan.contains("matmul"));
+    let one_by_one = (0..300).map(|at| a.slice(s![at]).matmul(b.slice(s![at])));
+    assert_eq!(a.matmul(&b).to_vec::<f32>().unwrap(), Tensor::stack(one_by_one, 0).to_vec::<f32>().unwrap());
 }

@@ -40,3 +40,24 @@ fn a_sum_of_small_integers_never_wraps_in_32_bits() {
         }
     }
 }
+
+#[test]
+fn a_sum_of_widened_products_never_wraps_in_32_bits() {
+    type Terms = fn(Tensor, Tensor) -> Tensor;
+    let cases: [(Terms, i64); 5] = [
+        (|a, _| &a * &a, 128 * 128),
+        (|a, b| (a - b).square(), 255 * 255),
+        (|a, b| (a * &b * b).abs(), 128 * 127 * 127),
+        (|a, b| (a + b).cast(DType::U16), 65535),
+        (|a, b| (b - 127).cast(DType::U32) - a.abs().cast(DType::U32), (1 << 32) - 128),
+    ];
+    for count in [5, 1030, 33_026, 131_072, 300_001] {
+        for (shape, axis) in [([2, count], 1), ([count, 2], 0), ([count, 16], 0)] {
+            let [a, b] = [-128i8, 127].map(|value| Tensor::from_vec(vec![value; shape[0] * shape[1]], &shape));
+            for (terms, each) in cases {
+                let sums = terms(a.cast(DType::I32), b.cast(DType::I32)).sum(axis, false).cast(DType::I64);
+                assert_eq!(sums.to_vec::<i64>().unwrap()[1], each * count as i64, "{each} over {shape:?}");
+            }
+        }
+    }
+}
