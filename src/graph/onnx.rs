@@ -278,20 +278,37 @@ fn prelu(node: &mut Node) -> Result<NodeId> {
 fn pow(node: &mut Node) -> Result<NodeId> {
     let inputs = node.required(2, 0)?;
     let (base, exponent) = (node.graph.dtype(inputs[0])?, node.graph.dtype(inputs[1])?);
-    let power_in = |node: &mut Node, working: DType| {
-        let args = [node.cast(inputs[0], working)?, node.cast(inputs[1], working)?];
-        let power = node.graph.apply(BOp::Pow, &args)?;
-        node.cast(power, base)
-    };
-    match (base.is_float(), exponent.is_float()) {
-        (false, false) => power_in(node, base.promote(exponent).unwrap_or(DType::I64)),
-        (true, _) => power_in(node, base.compute_float().promote(exponent.compute_float())?),
+    let power = match (base.is_float(), exponent.is_float()) {
+        (false, false) => whole_power(node, inputs[0], inputs[1])?,
+        (true, _) => power_in(node, [inputs[0], inputs[1]], base.compute_float().promote(exponent.compute_float())?)?,
         // A float power a hair under an integer would truncate to the one below, so whole exponents stay exact.
         (false, true) => {
-            let (exact, rounded) = (power_in(node, DType::I64)?, power_in(node, DType::F64)?);
-            let fraction = node.graph.apply(UOp::Frac, &inputs[1..])?;
-            let is_whole = node.graph.apply(UOp::LogicalNot, &[fraction])?;
-            node.graph.apply(TOp::Where, &[is_whole, exact, rounded])
+            let whole = node.cast(inputs[1], DType::I64)?;
+            let powers = [whole_power(node, inputs[0], whole)?, power_in(node, [inputs[0], inputs[1]], DType::F64)?];
+            let [exact, rounded] = [node.cast(powers[0], base)?, node.cast(powers[1], base)?];
+            let (back, saturated) = (node.cast(whole, exponent)?, node.graph.constant(i64::MAX));
+            let tests =
+                [node.graph.apply(BOp::Eq, &[back, inputs[1]])?, node.graph.apply(BOp::Ne, &[whole, saturated])?];
+            let is_whole = node.graph.apply(BOp::LogicalAnd, &tests)?;
+            node.graph.apply(TOp::Where, &[is_whole, exact, rounded])?
         }
+    };
+    node.cast(power, base)
+}
+
+fn power_in(node: &mut Node, [base, exponent]: [NodeId; 2], dtype: DType) -> Result<NodeId> {
+    let args = [node.cast(base, dtype)?, node.cast(exponent, dtype)?];
+    node.graph.apply(BOp::Pow, &args)
+}
+
+/// No dtype holds both a `u64` and a signed integer, but their wrapped power is the same in `u64`.
+fn whole_power(node: &mut Node, base: NodeId, exponent: NodeId) -> Result<NodeId> {
+    let exponent_dtype = node.graph.dtype(exponent)?;
+    if let Ok(shared) = node.graph.dtype(base)?.promote(exponent_dtype) {
+        return power_in(node, [base, exponent], shared);
     }
+    let (power, zero) = (power_in(node, [base, exponent], DType::U64)?, node.constant(0.0, exponent_dtype));
+    let (is_negative, base) = (node.graph.apply(BOp::Lt, &[exponent, zero])?, node.cast(base, DType::U64)?);
+    let reciprocal = node.graph.apply(UOp::Reciprocal, &[base])?;
+    node.graph.apply(TOp::Where, &[is_negative, reciprocal, power])
 }

@@ -75,7 +75,10 @@ pub(crate) fn silu(x: Val) -> Val {
 }
 
 pub(crate) fn swish<'a>(x: Val<'a>, alpha: Val<'a>) -> Val<'a> {
-    gated(x, sigmoid(alpha * x))
+    let (t, gate) = (alpha * x, sigmoid(alpha * x));
+    // With a small alpha the result is still large far into the tail, where the rounding of t is magnified.
+    let lost = t.abs().lt(1000).select(alpha.mul_add(x, -t), 0);
+    gated(x, gate.patch_rare(alpha.abs().lt(0.25), gate.mul_add(lost * (1.0 - gate), gate)))
 }
 
 /// x Φ(x) = max(x, 0) - a Φ(-a), where a = |x|. The eighth root of Φ(-a) is smooth enough for a short fit.
@@ -153,9 +156,17 @@ pub(crate) fn elu<'a>(x: Val<'a>, alpha: Val<'a>) -> Val<'a> {
 }
 
 pub(crate) fn celu<'a>(x: Val<'a>, alpha: Val<'a>) -> Val<'a> {
-    let t = x * (1.0 / alpha);
-    let may_overflow = alpha.lt(0) & t.gt(88);
-    x.gt(0).select(x, alpha * rough_expm1(t).patch_callout(may_overflow, Callout::Expm1, &[t]))
+    let unusual = alpha.is_outside(1e-6, 1e6);
+    x.gt(0).select(x, (alpha * rough_expm1(x * (1.0 / alpha))).patch_rare(unusual, any_celu_tail(x, alpha, unusual)))
+}
+
+/// alpha (e^t - 1), where t = x / alpha may underflow, or be so large that its rounding counts and e^t overflows.
+fn any_celu_tail<'a>(x: Val<'a>, alpha: Val<'a>, wanted: Val<'a>) -> Val<'a> {
+    let t = x / alpha;
+    let lost = t.abs().lt(2000).select((-t).mul_add(alpha, x) / alpha, 0);
+    let (less_one, root) = (wanted.call_where(Callout::Expm1, &[t]), wanted.call_where(Callout::Exp, &[t * 0.5]));
+    let y = t.gt(40).select(alpha * root * root * (lost + 1), alpha * lost.mul_add(less_one + 1, less_one));
+    y.patch(t.abs().lt(1e-18), x)
 }
 
 pub(crate) fn selu<'a>(x: Val<'a>, alpha: Val<'a>, gamma: Val<'a>) -> Val<'a> {

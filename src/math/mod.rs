@@ -1,4 +1,4 @@
-//! exp, erf, sin and the rest as plain functions over primitives, with one body for `f32` and `f64`.
+//! exp, erf, sin and the rest as plain functions over primitives, each for both `f32` and `f64`.
 //!
 //! A routine is written for its usual arguments, without clamps or special cases where one range check will do.
 //! The rest goes in a `patch_rare`, which the hot loop does not compute. Where the precisions part ways, it is because

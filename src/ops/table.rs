@@ -63,7 +63,7 @@ macro_rules! op_table {
                 /// Every bit flipped.
                 BitwiseNot bitwise_not(x) = bitwise(|[x]| !x).and_bools().alias(&["invert", "bitwise_invert"]);
                 /// The number of bits that are set.
-                Popcount popcount(x) = bitwise(|[x]| x.popcount()).cost(8);
+                Popcount popcount(x) = bitwise(|[x]| x.popcount()).cost(8).alias(&["bitwise_count"]);
                 /// The number of leading zero bits: the width, for 0.
                 Clz clz(x) = bitwise(|[x]| x.clz()).cost(8);
                 /// The number of trailing zero bits: the width, for 0.

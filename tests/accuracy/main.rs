@@ -1,6 +1,7 @@
 //! Holds every row of the op table to an independent reference. docs/numerics.md says how to run this.
 
 mod bounds;
+mod casts;
 mod docs;
 mod elements;
 mod exact;

@@ -53,7 +53,7 @@ pub fn operand_dtypes(op: ScalarOp, dtype: DType) -> Vec<DType> {
     (0..op.operands().len()).map(|index| if is_condition(index) { DType::Bool } else { dtype }).collect()
 }
 
-/// Every value, where there are at most 2^16 cases. Otherwise every mix of edges, and then seeded samples.
+/// Every case, where there are at most 2^16. Otherwise every mix of edges, seeded samples, and each 16-bit value.
 pub fn operands(op: ScalarOp, dtype: DType) -> Vec<Column> {
     let dtypes = operand_dtypes(op, dtype);
     let mut rng = Rng::with_seed(0x5eed);
@@ -70,6 +70,11 @@ pub fn operands(op: ScalarOp, dtype: DType) -> Vec<Column> {
     let mut columns = mixes(dtypes.iter().map(|&dtype| corners(dtype)).collect());
     for (column, &own) in columns.iter_mut().zip(&dtypes) {
         column.extend((0..if dtype == DType::F32 { 20_011 } else { 4001 }).map(|_| random(own, &mut rng)));
+        if dtype.size() == 2 {
+            let start = column.len();
+            column.extend((0..1 << 16).map(|bits| Constant::from_bits(own, bits)));
+            rng.shuffle(&mut column[start..]);
+        }
     }
     columns
 }
@@ -91,7 +96,12 @@ pub fn params(op: ScalarOp, dtype: DType) -> Vec<Vec<f64>> {
     if op == UOp::Powi.into() {
         sets.extend([-2.0, -1.0, 0.0, 0.5, 1.0, 3.0, 4.0, 300.0].map(|n| vec![n]));
     } else if !op.params().is_empty() {
-        sets.push([1.75, 0.625][..op.params().len()].to_vec());
+        let mut others = vec![[1.75, 0.625], [-1.7, 3.3], [0.001, -0.1], [-0.1, 1000.0], [3e5, 1e-5], [-1e-6, 1e6]];
+        // These two cancel as their formula does, and the other dtypes go through the same code.
+        if !dtype.is_float() || [UOp::Affine, UOp::Hardsigmoid].map(ScalarOp::from).contains(&op) {
+            others.truncate(1);
+        }
+        sets.extend(others.iter().map(|pair| pair[..op.params().len()].to_vec()));
     }
     sets.iter_mut().flatten().for_each(|value| *value = Constant::new(*value).cast(dtype.compute_float()).get());
     sets

@@ -90,7 +90,9 @@ fn check(math: Math, stride: usize, offset: usize) {
         println!("{op:<18}{worst:>6.2} ULP of {:<4} at {input:e} ({:#010x})", op.max_ulp(), input.to_bits());
         !(..=op.max_ulp()).contains(&worst)
     };
-    let over: Vec<_> = chosen_ops().into_par_iter().filter(is_swept).filter(is_over).collect();
+    let ops: Vec<_> = chosen_ops().into_iter().filter(is_swept).collect();
+    assert!(!ops.is_empty(), "only inexact ops of one operand are swept");
+    let over: Vec<_> = ops.into_par_iter().filter(is_over).collect();
     assert!(over.is_empty(), "over their bounds: {over:?}");
 }
 

@@ -10,6 +10,10 @@ use super::{check, session, show};
 fn indexing_is_numpys() {
     check(
         "m[::-1, 1:, None] => i64 [[[4], [5]], [[1], [2]]]
+        split(m, 3, axis=-1)[2] => i64 [[2], [5]]
+        split(m, 2, axis=1) => error: split: an axis of 3 does not divide into 2 equal parts
+        onnx.Pow(bf16([-1]), 257) => bf16 [-1.0]
+        onnx.Pow(i8([1, -1]), 200) => i8 [1, 1]
         t[..., -1][1, :2**100] => i64 [15, 19, 23]
         v[argmax(v)] => f32 3.0
         v[:argmax(v)] => f32 [1.0, -2.0]

@@ -116,7 +116,11 @@ impl Argument for Attribute {
 /// ONNX promotes nothing. A bare number takes the dtype of the last tensor, if it is of that kind.
 fn onnx(op_type: Name, inputs: Vec<Object>, attributes: Vec<(Name, Attribute)>) -> Outcome<Tensor> {
     let dtype_of = |input: &Object| if let Object::Tensor(tensor) = input { tensor.dtype().ok() } else { None };
-    let shared = inputs.iter().rev().find_map(dtype_of);
+    let mut shared = inputs.iter().rev().find_map(dtype_of);
+    if &*op_type == "Pow" && matches!(inputs[..], [_, Object::Number(_)]) {
+        // An exponent need not fit the base's dtype.
+        shared = shared.filter(|dtype| dtype.is_float()).map(DType::compute_float);
+    }
     let typed = |input: &Object| match input {
         Object::None => Ok(None),
         Object::Number(Literal::Int(_)) => input.to_tensor(shared.filter(|&dtype| dtype != DType::Bool)).map(Some),
