@@ -1,17 +1,23 @@
 //! The fixed cost of each way to call the engine, and then the programs of `programs.txt` through each.
 //!
-//!     cargo bench --bench interfaces -- [--threads N] [NAME...]
+//!     cargo bench --bench interfaces --features candle,ndarray -- [--threads N] [NAME...]
 
 use std::{
     hint::black_box,
     time::{Duration, Instant},
 };
 
-use tensorlift::{AlignedBuffer, BOp, DType, Engine, Layout, Result, Tensor, UOp, View, ViewMut, lang::Session};
+use half::{bf16, f16};
+use ndarray::IxDyn;
+use tensorlift::{
+    AlignedBuffer, BOp, DType, Engine, Kernel, Layout, Result, Tensor, UOp, View, ViewMut,
+    interop::candle::{Argument, Fused},
+    lang::Session,
+};
 
 /// Nanoseconds a call: the fastest of many short batches, since other work only ever adds time.
-fn time(mut call: impl FnMut() -> Result<()>) -> Result<f64> {
-    let mut batch = |calls: u32| -> Result<Duration> {
+fn time<E>(mut call: impl FnMut() -> Result<(), E>) -> Result<f64, E> {
+    let mut batch = |calls: u32| -> Result<Duration, E> {
         let start = Instant::now();
         (0..calls).try_for_each(|_| call()).map(|()| start.elapsed())
     };
@@ -41,6 +47,33 @@ fn fixed_costs(engine: &Engine) -> Result<()> {
     Ok(())
 }
 
+/// The input as an ndarray view, and from that as ours.
+fn through_ndarray(input: &Tensor) -> Result<View<'_>> {
+    macro_rules! as_one_of {
+        ($($dtype:ident $scalar:ty),*) => {
+            match input.dtype()? {
+                $(DType::$dtype => input.as_array::<$scalar, IxDyn>()?.try_into(),)*
+                other => unreachable!("no program has an input of {other}"),
+            }
+        };
+    }
+    as_one_of!(F16 f16, BF16 bf16, F32 f32, F64 f64, U8 u8, I8 i8, Bool bool)
+}
+
+/// The time on candle's tensors, into new ones. It is NaN if candle lacks a dtype.
+fn time_in_candle(kernel: &Kernel, inputs: &[Tensor]) -> Result<f64, Box<dyn std::error::Error>> {
+    let mut tensors = Vec::new();
+    for input in inputs {
+        let dtype = if input.dtype()? == DType::Bool { DType::U8 } else { input.dtype()? };
+        let Ok(dtype) = dtype.try_into() else { return Ok(f64::NAN) };
+        let (bytes, shape) = (input.as_bytes()?, input.shape()?);
+        tensors.push(candle_core::Tensor::from_raw_buffer(bytes, dtype, shape, &candle_core::Device::Cpu)?);
+    }
+    let Ok(fused) = Fused::new(kernel.clone()) else { return Ok(f64::NAN) };
+    let arguments: Vec<_> = tensors.iter().map(|tensor| tensor as &dyn Argument).collect();
+    Ok(time(|| fused.apply_all(&arguments).map(drop))?)
+}
+
 fn program(engine: &Engine, name: &str, text: &str) -> Result<(), Box<dyn std::error::Error>> {
     let mut session = Session::new(engine.clone());
     session.set_data_mode(true);
@@ -65,11 +98,13 @@ fn program(engine: &Engine, name: &str, text: &str) -> Result<(), Box<dyn std::e
     let prepared = time(|| call.run_views(&views, &mut results))?;
     let unprepared = time(|| kernel.run(&views, &mut results))?;
     let lazy = time(|| Tensor::eval_all_on(Tensor::call(&graph, &inputs)?, engine))?;
+    let ndarray = time(|| kernel.run(&inputs.iter().map(through_ndarray).collect::<Result<Vec<_>>>()?, &mut results))?;
+    let candle = time_in_candle(&kernel, &inputs)?;
 
     let elements = input_layouts.iter().chain(&layouts).map(Layout::count).max().unwrap_or(1);
-    let [prepared_us, unprepared_us, lazy_us] = [prepared, unprepared, lazy].map(|ns| ns / 1e3);
+    let times = [prepared, unprepared, lazy, ndarray, candle].map(|ns| format!("{:10.1}", ns / 1e3)).join(" ");
     println!(
-        "{name:20} {:7} {:10.2} {prepared_us:9.1} {unprepared_us:9.1} {lazy_us:9.1} {:10.3}",
+        "{name:20} {:7} {:10.2} {times} {:10.3}",
         call.kernels(),
         compile.as_secs_f64() * 1e3,
         prepared / elements as f64
@@ -86,7 +121,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let engine = Engine::builder().threads(threads).build()?;
     println!("{engine:?}\n");
     fixed_costs(&engine)?;
-    println!("\nprogram              kernels compile ms   Call µs Kernel µs Tensor µs ns/element");
+    println!(
+        "\nprogram              kernels compile ms    Call µs  Kernel µs  Tensor µs ndarray µs  candle µs ns/element"
+    );
     for (name, text) in include_str!("programs.txt").lines().skip(1).filter_map(|line| line.split_once(": ")) {
         if names.is_empty() || names.iter().any(|wanted| name.contains(wanted)) {
             program(&engine, name, text)?;

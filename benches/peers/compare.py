@@ -31,14 +31,18 @@ SETS = {"headline": WORKLOADS, "others": OTHERS}
 RUST_PEERS = Path(__file__).parent.parent / "rust-peers/target/release/peers"
 
 
-def rust_rows(workloads: Sequence[Workload], sizes: Sequence[int], threads: int) -> Iterator[peers.Row]:
+def rust_rows(names: Sequence[str], sizes: Sequence[int], threads: int) -> Iterator[peers.Row]:
     """The timings of the Rust peers, which know only the headline workloads."""
-    names = [w.name for w in workloads if w in WORKLOADS]
     if names:
         line = [str(RUST_PEERS), "--threads", str(threads), "--workloads", *names, "--sizes", *map(str, sizes)]
         cores = sorted(os.sched_getaffinity(0))[-threads:]
         output = subprocess.check_output(line, text=True, preexec_fn=lambda: os.sched_setaffinity(0, cores))
         yield from map(json.loads, output.splitlines())
+
+
+def limit_rows(sizes: Sequence[int], threads: int) -> Iterator[peers.Row]:
+    """The timings of a plain copy and a plain read of `f32` elements, which bound the cases that wait on memory."""
+    return rust_rows(["copy", "read"], sizes, threads)
 
 
 def measure(binary: str, w: Workload, size: int, threads: int, backend: str) -> peers.Row:
@@ -89,9 +93,8 @@ def compare(
             except (subprocess.CalledProcessError, ValueError) as error:
                 failed.add(key)
                 print(f"{key}: {getattr(error, 'stderr', error)}".strip(), file=sys.stderr)
-        for row in (
-            rust_rows(workloads, sizes, threads) if name == "rust" else peers.run(name, workloads, sizes, threads)
-        ):
+        known = [w.name for w in workloads if w in WORKLOADS]
+        for row in rust_rows(known, sizes, threads) if name == "rust" else peers.run(name, workloads, sizes, threads):
             if "ns" in row and row.get("correct", True):
                 theirs.get((row["workload"], row["size"]), []).append(row)
     for key in cases:
@@ -142,6 +145,8 @@ def main() -> int:
     gains = report(iter(results))
     if args.json:
         with args.json.open("a") as lines:
+            for row in limit_rows(args.sizes, args.threads) if "rust" in args.peers else ():
+                print(json.dumps({"limit": row}), file=lines)
             for (name, size), ours, peer in results:
                 case = {"workload": name, "size": size, "threads": args.threads, "ours": ours, "peer": peer}
                 print(json.dumps(case), file=lines)

@@ -4,6 +4,7 @@ publish.py results.jsonl docs/speedup.svg
 """
 
 import json
+import statistics
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,6 +14,10 @@ import matplotlib.pyplot as plt
 from compare import SETS, geometric_mean
 
 Case = dict[str, Any]
+
+# What is read and written for each element.
+BYTES = {"copy": 8, "read": 4, "add": 12, "axpby": 12, "hash_i32": 8, "sum": 4, "column_sum": 4}
+BOUND_BY = {"copy": ("add", "axpby", "hash_i32"), "read": ("sum", "column_sum")}
 
 
 def gain(case: Case) -> float:
@@ -42,6 +47,31 @@ def table(cases: Sequence[Case]) -> str:
         lines.append([name, *(f"{gain(case):.2f} {case['peer']['peer']}" if case else "" for case in cells)])
     means = (geometric_mean([gain(case) for case in column.values()]) for column in columns.values())
     lines.append(["**Geometric mean**", *(f"**{mean:.2f}**" for mean in means)])
+    return markdown(lines)
+
+
+def bandwidth_table(cases: Sequence[Case], limits: Sequence[Case]) -> str:
+    """For the cases that wait on memory: our GB/s, and their share of a plain copy's or read's."""
+    columns = by_column(cases)
+
+    def limit(name: str, column: str) -> float:
+        rows = [row for row in limits if row["workload"] == name and column_name(row["size"], row["threads"]) == column]
+        return max(float(BYTES[name] * row["size"] / row["ns"]) for row in rows)
+
+    lines = [["GB/s", *columns], ["---"] * (len(columns) + 1)]
+    for bound, names in BOUND_BY.items():
+        lines.append([f"**A plain {bound}**", *(f"**{limit(bound, column):.0f}**" for column in columns)])
+        for name in names:
+            speeds = {
+                label: BYTES[name] * it[name]["size"] / it[name]["ours"]["run_ns"] for label, it in columns.items()
+            }
+            lines.append(
+                [name, *(f"{speed:.0f} ({speed / limit(bound, label):.0%})" for label, speed in speeds.items())]
+            )
+    return markdown(lines)
+
+
+def markdown(lines: Sequence[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
@@ -66,7 +96,9 @@ def chart(cases: Sequence[Case], path: Path) -> None:
 
 def main() -> None:
     lines, picture = map(Path, sys.argv[1:])
-    cases = [case for case in map(json.loads, lines.read_text().splitlines()) if case["ours"] and case["peer"]]
+    rows = [json.loads(line) for line in lines.read_text().splitlines()]
+    cases = [row for row in rows if row.get("ours") and row["peer"]]
+    limits = [row["limit"] for row in rows if "limit" in row]
     for title, workloads in SETS.items():
         for scales in (True, False):
             names = {w.name for w in workloads if w.scales == scales}
@@ -74,7 +106,11 @@ def main() -> None:
             if chosen:
                 print(f"{title}\n\n{table(chosen)}\n")
             if chosen and scales and title == "headline":
-                chart([case for case in chosen if case["threads"] == 1], picture)
+                alone = [case for case in chosen if case["threads"] == 1]
+                chart(alone, picture)
+                print(bandwidth_table([case for case in alone if case["size"] >= 1 << 16], limits), end="\n\n")
+                compiles = [case["ours"]["compile_ns"] / 1e6 for case in alone]
+                print(f"Compiling: median {statistics.median(compiles):.2f} ms, at most {max(compiles):.2f} ms\n")
 
 
 if __name__ == "__main__":
