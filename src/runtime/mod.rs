@@ -12,6 +12,7 @@ mod explain;
 mod kernel;
 mod memory;
 mod part;
+mod place;
 mod routines;
 mod signature;
 mod threads;

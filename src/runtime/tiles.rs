@@ -6,6 +6,7 @@ use super::{
     Engine,
     copy::{self, Plane},
     executable::Bound,
+    place::Place,
     threads::Division,
     workspace::{Needs, Workspace},
 };
@@ -37,8 +38,8 @@ pub(super) struct SweepCode {
 pub(super) struct TiledLoops {
     nest: LoopNest,
     code: Vec<SweepCode>,
-    /// The tiles down and across.
-    grid: [usize; 2],
+    /// The tiles along each axis.
+    grid: Vec<usize>,
     /// One sweep runs on the streams where they lie, so neighbouring tiles can run as one.
     is_direct: bool,
 }
@@ -65,7 +66,8 @@ impl TiledLoops {
             needs.operands = needs.operands.max(nest.streams.len()).max(sweep.operands.len() + scratch.len());
             code.push(SweepCode { plain, streaming, scratch, workspace: end });
         }
-        let grid = [0, 1].map(|axis| tiling.extent()[axis].div_ceil(tiling.tile[axis]));
+        let mut grid = tiling.sizes[..tiling.sizes.len() - 2].to_vec();
+        grid.extend([0, 1].map(|axis| tiling.extent()[axis].div_ceil(tiling.tile[axis])));
         let is_direct = !nest.is_across() && nest.streams.iter().all(|stream| stream.tile.is_none());
         Ok(Self { nest, code, grid, is_direct })
     }
@@ -77,13 +79,8 @@ impl TiledLoops {
             + self.nest.sweeps.iter().map(|sweep| sweep.body.bytes()).sum::<usize>()
     }
 
-    fn outer_sizes(&self) -> &[usize] {
-        &self.nest.tiling.sizes[..self.nest.tiling.sizes.len() - 2]
-    }
-
     pub(super) fn division(&self) -> Division {
-        let tasks = self.outer_sizes().iter().product::<usize>() * self.grid[0] * self.grid[1];
-        Division { tasks, work: self.nest.work, pieces_per_thread: 4 }
+        Division { tasks: self.grid.iter().product(), work: self.nest.work, pieces_per_thread: 4 }
     }
 
     /// The code, its operands and its rows and columns, if the nest is one tile that needs nothing else.
@@ -106,42 +103,31 @@ impl TiledLoops {
     /// As for [`Stage::run`](super::executable::Stage::run).
     pub(super) unsafe fn run(&self, bound: Bound, mut tasks: Range<usize>, workspace: &mut Workspace) {
         let (tile, extent) = (self.nest.tiling.tile, self.nest.tiling.extent());
-        let mut staged_size = [0; 2];
+        let (mut place, mut staged_size) = (Place::of(tasks.start, &self.grid), [0; 2]);
+        // The next tile is across, unless tiles are as wide as the whole.
+        let axis = usize::from(self.grid.last() > Some(&1));
         while !tasks.is_empty() {
-            let (slab, at) = (
-                tasks.start / (self.grid[0] * self.grid[1]),
-                [tasks.start / self.grid[1] % self.grid[0], tasks.start % self.grid[1]],
-            );
+            let (outer, at) = place.parts();
             let (mut tiles, mut repeats) = ([1, 1], 1);
             if self.is_direct {
-                let axis = usize::from(self.grid[1] > 1);
-                tiles[axis] = tasks.len().min(self.grid[axis] - at[axis]);
-            } else if self.nest.tiling.is_periodic {
+                tiles[axis] = tasks.len().min(self.grid[outer.len() + axis] - at[axis]);
+            } else if self.nest.tiling.is_periodic && extent[0] > tile[0] {
                 repeats = tasks.len().min(extent[0] / tile[0] - at[0]).max(1);
             }
-            tasks.start += tiles[0] * tiles[1] * repeats;
             let start = [0, 1].map(|axis| at[axis] * tile[axis]);
             let size = [0, 1].map(|axis| (tiles[axis] * tile[axis]).min(extent[axis] - start[axis]));
             let [rows, columns] = self.as_called(size);
             // SAFETY: the tiles lie in the nest's extent, so each stream's part of them lies in its checked buffer.
             unsafe {
-                self.stage_in(bound, slab, start, size, std::mem::replace(&mut staged_size, size) == size, workspace);
+                self.stage_in(bound, outer, start, size, std::mem::replace(&mut staged_size, size) == size, workspace);
                 for (sweep, code) in self.nest.sweeps.iter().zip(&self.code) {
                     self.sweep(sweep, code, [repeats * rows, columns], workspace);
                 }
                 self.stage_out(size, workspace);
             }
+            tasks.start += tiles[axis] * repeats;
+            place.advance(outer.len() + axis, tiles[axis] * repeats);
         }
-    }
-
-    /// The elements from a stream's first to the first of a tile.
-    fn distance(&self, access: &Access, mut slab: usize, start: [usize; 2]) -> isize {
-        let mut distance = start[0] as isize * access.steps()[0] + start[1] as isize * access.steps()[1];
-        for (size, stride) in self.outer_sizes().iter().zip(&access.strides).rev() {
-            distance += (slab % size) as isize * stride;
-            slab /= size;
-        }
-        distance
     }
 
     /// Finds each stream's part of a tile, and fills the workspace tiles that are read.
@@ -152,7 +138,7 @@ impl TiledLoops {
     unsafe fn stage_in(
         &self,
         bound: Bound,
-        slab: usize,
+        outer: &[usize],
         start: [usize; 2],
         size: [usize; 2],
         is_same_size: bool,
@@ -162,7 +148,10 @@ impl TiledLoops {
         for (index, stream) in self.nest.streams.iter().enumerate() {
             let bytes = stream.dtype.size() as isize;
             let (source, steps) = stream.access.as_ref().map_or((std::ptr::null_mut(), [0; 2]), |access| {
-                let offset = access.offset.wrapping_add_signed(self.distance(access, slab, start));
+                let along = |(&index, &stride): (&usize, &isize)| index as isize * stride;
+                let to_slab: isize = outer.iter().zip(&access.strides).map(along).sum();
+                let to_tile: isize = start.iter().zip(&access.steps()).map(along).sum();
+                let offset = access.offset.wrapping_add_signed(to_slab + to_tile);
                 (bound.address(access.memory, stream.dtype, offset), access.steps())
             });
             let is_held = std::mem::replace(&mut workspace.sources[index], source) == source && is_same_size;
@@ -216,7 +205,12 @@ impl TiledLoops {
             .scratch
             .iter()
             .map(|&[offset, pitch]| Operand { address: memory.wrapping_add(offset), row_stride: pitch as isize });
-        let (rows, step) = if let Rows::Every(step) = sweep.rows { (rows / step, step as isize) } else { (1, 1) };
+        let (mut rows, step) = match sweep.rows {
+            Rows::First => (1, 1),
+            Rows::Every(step) if step == rows => (1, 1),
+            Rows::Every(step @ 2..) => (rows / step, step as isize),
+            Rows::Every(_) => (rows, 1),
+        };
         let own = sweep.operands.iter().map(|operand| {
             let Operand { address, row_stride } = workspace.streams[operand.stream];
             Operand {
@@ -249,9 +243,13 @@ impl TiledLoops {
         };
         let can_stream =
             || streams().zip(&*operands).all(|(stream, operand)| !is_result(stream) || is_aligned(operand));
-        let (streaming, batch) = (code.streaming.as_ref().filter(|_| can_stream()), self.batch(code).min(rows));
-        for first in (0..rows).step_by(batch) {
-            run(streaming.unwrap_or(&code.plain), operands, batch.min(rows - first), columns);
+        let (streaming, batch) = (code.streaming.as_ref().filter(|_| can_stream()), self.batch(code));
+        loop {
+            run(streaming.unwrap_or(&code.plain), operands, batch.min(rows), columns);
+            if rows <= batch {
+                break;
+            }
+            rows -= batch;
             for operand in &mut operands[..sweep.operands.len()] {
                 operand.address = operand.address.wrapping_offset(batch as isize * operand.row_stride);
             }

@@ -8,7 +8,7 @@ use super::{Arg, Node, node::Recipe};
 use crate::{
     dtype::DType,
     error::{Error, Result},
-    graph::{self, Graph, NodeId, Op, ViewOp},
+    graph::{self, Graph, Layout, NodeId, Op, ViewOp},
 };
 
 /// How deep the walk recurses before it starts afresh from there.
@@ -22,6 +22,8 @@ pub(super) struct Linearizer {
     pub inputs: Vec<Arg>,
     /// Nodes by address. All that can be reached were alive together at the start, so no two share one.
     seen: FxHashMap<usize, NodeId>,
+    /// Views by their elements, so that `x[:, 0]` written twice is read once.
+    views: FxHashMap<(usize, DType, Layout), NodeId>,
     /// Nodes to add before those that need them, the last one first.
     waiting: Vec<Arc<Node>>,
 }
@@ -59,6 +61,7 @@ impl Linearizer {
         self.graph.clear();
         self.inputs.clear();
         self.seen.clear();
+        self.views.clear();
         self.waiting.clear();
     }
 
@@ -115,11 +118,20 @@ impl Linearizer {
     }
 
     fn leaf(&mut self, node: &Arc<Node>, leaves: Leaves) -> Result<NodeId> {
-        if leaves == Leaves::Inputs {
-            self.inputs.push(Arg::Node(node.clone()));
-            return Ok(self.graph.input(node.dtype));
-        }
         let data = node.data().expect("a node without a recipe has data");
+        if leaves == Leaves::Inputs {
+            let mut input = || {
+                self.inputs.push(Arg::Node(node.clone()));
+                self.graph.input(node.dtype)
+            };
+            let (address, len) = data.storage.extent();
+            let key = || (address, node.dtype, data.layout.clone());
+            return Ok(if data.layout.count() == len {
+                input()
+            } else {
+                *self.views.entry(key()).or_insert_with(input)
+            });
+        }
         let shape = data.layout.shape();
         if data.layout.count() == 0 || data.layout.strides().iter().any(|&stride| stride != 0) {
             let cause = format!("a kernel cannot hold an array ({}{shape:?})", node.dtype);

@@ -45,6 +45,11 @@ impl Storage {
         Self { dtype: T::DTYPE, start: owner.as_ptr().cast(), len: owner.len(), _owner: owner }
     }
 
+    /// The address of its elements, and their number.
+    pub fn extent(&self) -> (usize, usize) {
+        (self.start.addr(), self.len)
+    }
+
     pub fn from_constant(value: Constant) -> Self {
         with_scalar!(value.dtype(), T => Self::from_vec(vec![value.get::<T>()]))
     }

@@ -96,3 +96,12 @@ fn a_chain_of_a_million_ops_needs_no_stack() {
     };
     thread::Builder::new().stack_size(2 << 20).spawn(work).unwrap().join().unwrap();
 }
+
+#[test]
+fn a_view_written_twice_is_one_input() {
+    let x = Tensor::from_vec(vec![1, 2, 3, 4], &[2, 2]);
+    let column = |at: usize| x.slice(tensorlift::s![.., at]);
+    let y = column(0) * column(0) - column(1);
+    assert_eq!(Tensor::graph([&y]).unwrap().1.len(), 2);
+    assert_eq!(y.to_vec::<i32>().unwrap(), [-1, 5]);
+}

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use multiversion::multiversion;
+
 use super::{Argument, Division, runs, three_axes};
 use crate::{
     dtype::with_scalar,
@@ -39,6 +41,11 @@ pub(super) unsafe fn run(table: Argument, indices: Argument, result: *mut u8, ta
                     with_scalar!(@arms table.dtype.unsigned(), T, picked.for_each(|(at, position)| {
                         to.cast::<T>().add(at).write(table.at::<T>(position).read());
                     }), U8 u8, U16 u16, U32 u32, U64 u64);
+                } else if inner_step == 1 {
+                    for (at, position) in picked {
+                        to.add(at * inner * size)
+                            .copy_from_nonoverlapping(table.address.add(position * size), inner * size);
+                    }
                 } else {
                     for (at, position) in picked {
                         let from = Plane { address: table.address.add(position * size), steps: [0, inner_step] };
@@ -60,16 +67,26 @@ pub(super) unsafe fn run(table: Argument, indices: Argument, result: *mut u8, ta
 ///
 /// # Safety
 /// There are that many indices, valid to read.
-unsafe fn resolve(indices: Argument, start: usize, length: usize, picks: &mut [usize]) -> Result<()> {
+#[multiversion(targets("x86_64+avx2"))]
+unsafe fn resolve(indices: Argument<'_>, start: usize, length: usize, picks: &mut [usize]) -> Result<()> {
     let (first, step) = (indices.layout.position(start), indices.layout.strides()[0]);
-    with_scalar!(@arms indices.dtype, T, for (at, pick) in picks.iter_mut().enumerate() {
+    with_scalar!(@arms indices.dtype, T, {
         // SAFETY: the caller's promise.
-        let index = i128::from(unsafe { indices.at::<T>(first).offset(at as isize * step).read() });
-        let from_start = if index < 0 { index + length as i128 } else { index };
-        if !(0..length as i128).contains(&from_start) {
+        let index = |at: usize| unsafe { indices.at::<T>(first).offset(at as isize * step).read() };
+        // The loop has no branch, so that it becomes vectors.
+        let mut is_valid = true;
+        for (at, pick) in picks.iter_mut().enumerate() {
+            let index = i128::from(index(at)).min(i64::MAX.into()) as i64;
+            let from_start = if index < 0 { index + length as i64 } else { index } as u64;
+            is_valid &= from_start < length as u64;
+            *pick = from_start as usize;
+        }
+        if !is_valid {
+            let range = -(length as i128)..length as i128;
+            let index = (0..picks.len()).map(|at| i128::from(index(at))).find(|index| !range.contains(index));
+            let index = index.expect("one was out of range");
             return Err(Error::argument("take", format!("index {index} is out of range for an axis of size {length}")));
         }
-        *pick = from_start as usize;
     }, U8 u8, U16 u16, U32 u32, U64 u64, I8 i8, I16 i16, I32 i32, I64 i64);
     Ok(())
 }
