@@ -76,8 +76,9 @@ impl Stream {
     pub(super) fn level(&self) -> Level {
         match self.varies {
             [_, true] => Level::Element,
-            [true, false] => Level::Row,
-            [false, false] => Level::Uniform,
+            [false, false] if !self.is_written => Level::Uniform,
+            // So that the result of one row shares its code with those of many.
+            [_, false] => Level::Row,
         }
     }
 }
