@@ -110,7 +110,7 @@ impl Schedule {
         let guards =
             distinct(fast.iter().filter(|&&id| program[id].prim == Prim::Rare).map(|&id| program[id].args()[0]));
 
-        let stages = Stages::new(program, &fast, &roots);
+        let stages = Stages::new(program, &fast, &roots, !pass.folds.is_empty());
         let reserved = usize::from(!guards.is_empty()) + invariants(&fast).len();
         let unrolling = Unrolling::new(program, pass, &stages, lanes, reserved, target);
         let load = |&id| if let Prim::Load(operand) = program[id].prim { Some(Load { id, operand }) } else { None };

@@ -14,7 +14,13 @@ use crate::{
 const STAGE_CYCLES: u32 = 24;
 
 /// A body with no more latency than this stays whole.
-const WHOLE_CYCLES: u32 = 55;
+const WHOLE_CYCLES: u32 = 40;
+
+/// The same where stages gain less: rows that are folded are often short, and a busy divider hides the rest.
+const PATIENT_WHOLE_CYCLES: u32 = 55;
+
+/// About as many other instructions run in the time that a division or a root holds the divider.
+const DIVISION_INSTRUCTIONS: usize = 12;
 
 /// Carrying one more value is as bad as missing the aim by this many cycles.
 const CARRY_CYCLES: u32 = 8;
@@ -23,6 +29,7 @@ pub(super) struct Stages {
     pub list: Vec<Stage>,
     /// The values that pass from stage to stage through the stack. Loads are not among them: they are made again.
     pub carried: FxHashMap<Id, Carry>,
+    pub waits_on_divider: bool,
 }
 
 pub(super) struct Stage {
@@ -41,13 +48,17 @@ pub(super) struct Carry {
 
 impl Stages {
     /// `body` is the fast side of `roots`, depth first.
-    pub(super) fn new(program: &Program, body: &[Id], roots: &[Id]) -> Self {
+    pub(super) fn new(program: &Program, body: &[Id], roots: &[Id], has_folds: bool) -> Self {
+        let divisions = body.iter().filter(|&&id| matches!(program[id].prim, Prim::Div | Prim::Sqrt)).count();
+        let waits_on_divider = divisions * DIVISION_INSTRUCTIONS >= body.len();
+        let whole = if has_folds || waits_on_divider { PATIENT_WHOLE_CYCLES } else { WHOLE_CYCLES };
         let is_load = |id: Id| matches!(program[id].prim, Prim::Load(_));
         let chain = Chain::new(program, body.iter().copied().filter(|&id| !is_load(id)).collect(), roots);
         let (mut stages, mut carried, mut start) = (Vec::new(), FxHashMap::default(), 0);
         let mut made_in = vec![0; program.len()];
         loop {
-            let (index, (end, cycles)) = (stages.len(), chain.next_cut(start));
+            let (index, (end, cycles)) =
+                (stages.len(), chain.next_cut(start, if start == 0 { whole } else { STAGE_CYCLES * 3 / 2 }));
             let (mut body, mut present) = (Vec::new(), FxHashSet::default());
             let own = chain.ids[start..end].iter().inspect(|id| made_in[id.index()] = index);
             let wanted = own.flat_map(|id| program[*id].fast_args().iter().chain([id]));
@@ -58,7 +69,7 @@ impl Stages {
             }
             stages.push(Stage { body, cycles });
             if end == chain.ids.len() {
-                return Self { list: stages, carried };
+                return Self { list: stages, carried, waits_on_divider };
             }
             start = end;
         }
@@ -98,9 +109,8 @@ impl<'a> Chain<'a> {
     }
 
     /// Where the stage that begins at `start` ends, and its latency. That is where it has the least to carry, of the
-    /// places that give about the right latency. A mask cannot be carried.
-    fn next_cut(&self, start: usize) -> (usize, u32) {
-        let whole = if start == 0 { WHOLE_CYCLES } else { STAGE_CYCLES * 3 / 2 };
+    /// places that give about the right latency. A mask cannot be carried, and a rest of up to `whole` cycles is not cut.
+    fn next_cut(&self, start: usize, whole: u32) -> (usize, u32) {
         let (mut finished, mut longest, mut best) = (vec![0; self.program.len()], 0, None);
         for (place, &id) in self.ids.iter().enumerate().skip(start) {
             let ready = self.program[id].fast_args().iter().map(|arg| finished[arg.index()]).max().unwrap_or(0);

@@ -57,7 +57,11 @@ impl Unrolling {
         // Folds rotate their accumulators, and so need a power of two.
         let most = if pass.folds.is_empty() { affordable } else { 1 << affordable.ilog2() }.min(MOST_COPIES);
         let copies = match most {
-            MOST_COPIES if pass.folds.is_empty() && most * each > target.vector_registers() => most - 1,
+            MOST_COPIES
+                if pass.folds.is_empty() && (stages.waits_on_divider || most * each > target.vector_registers()) =>
+            {
+                most - 1
+            }
             MOST_COPIES
                 if registers(most) >= target.vector_registers()
                     && is_whole

@@ -71,7 +71,11 @@ fn join_rows(sweep: Sweep, rows: usize, streams: &[Stream]) -> Sweep {
     let has_totals = body.stores.iter().any(|&(operand, _)| stream_of(operand).fill.is_some());
     let moving = (0..operands.len()).filter(|&operand| stream_of(operand).varies[0]).count() as u32;
     let work = body.terms.iter().map(|term| body.cost(term)).sum::<u32>() + moving;
-    let fits = |&step: &usize| rows.is_multiple_of(step) && step as u32 * work <= MOST_JOINED_WORK;
+    // Rows a multiple of a KiB apart compete for the same sets of the first-level cache.
+    let collides =
+        |it: &Stream| it.access.as_ref().is_some_and(|access| access.steps()[0] * it.dtype.size() as isize % 1024 == 0);
+    let most = if streams.iter().any(|stream| stream.varies[0] && collides(stream)) { 5 } else { 8 };
+    let fits = |&step: &usize| step <= most && rows.is_multiple_of(step) && step as u32 * work <= MOST_JOINED_WORK;
     let Some(step) = [8, 5, 4, 3, 2].into_iter().find(fits).filter(|_| has_totals) else { return sweep };
 
     let mut joined = Sweep::new(Rows::Every(step));
