@@ -2,7 +2,8 @@
 
     compare.py target/release/tensorlift --sizes 65536 --workloads 'soft*' gelu --peers jax ort
 
-Timings drift, so the engine is timed again before each of the first four peers, and the best time of each side counts.
+Timings drift, so the engine is timed again before each of the first four peers, and so are the Rust loops, which are its
+closest rivals. The best time of each side counts.
 """
 
 import argparse
@@ -31,10 +32,19 @@ SETS = {"headline": WORKLOADS, "others": OTHERS}
 RUST_PEERS = Path(__file__).parent.parent / "rust-peers/target/release/peers"
 
 
-def rust_rows(names: Sequence[str], sizes: Sequence[int], threads: int) -> Iterator[peers.Row]:
+def rust_rows(names: Sequence[str], sizes: Sequence[int], threads: int, *options: str) -> Iterator[peers.Row]:
     """The timings of the Rust peers, which know only the headline workloads."""
     if names:
-        line = [str(RUST_PEERS), "--threads", str(threads), "--workloads", *names, "--sizes", *map(str, sizes)]
+        line = [
+            str(RUST_PEERS),
+            "--threads",
+            str(threads),
+            "--workloads",
+            *names,
+            "--sizes",
+            *map(str, sizes),
+            *options,
+        ]
         cores = sorted(os.sched_getaffinity(0))[-threads:]
         output = subprocess.check_output(line, text=True, preexec_fn=lambda: os.sched_setaffinity(0, cores))
         yield from map(json.loads, output.splitlines())
@@ -42,7 +52,8 @@ def rust_rows(names: Sequence[str], sizes: Sequence[int], threads: int) -> Itera
 
 def limit_rows(sizes: Sequence[int], threads: int) -> Iterator[peers.Row]:
     """The timings of a plain copy and a plain read of `f32` elements, which bound the cases that wait on memory."""
-    return rust_rows(["copy", "read"], sizes, threads)
+    for _ in range(MOST_PASSES):
+        yield from rust_rows(["copy", "read"], sizes, threads)
 
 
 def measure(binary: str, w: Workload, size: int, threads: int, backend: str) -> peers.Row:
@@ -86,6 +97,7 @@ def compare(
     ours: dict[Key, list[peers.Row]] = {key: [] for key in cases}
     theirs: dict[Key, list[peers.Row]] = {key: [] for key in cases}
     failed: set[Key] = set()
+    known = [w.name for w in workloads if w in WORKLOADS and "rust" in names]
     for turn, name in enumerate(names):
         for key, (w, size) in cases.items() if turn < MOST_PASSES else ():
             try:
@@ -93,8 +105,9 @@ def compare(
             except (subprocess.CalledProcessError, ValueError) as error:
                 failed.add(key)
                 print(f"{key}: {getattr(error, 'stderr', error)}".strip(), file=sys.stderr)
-        known = [w.name for w in workloads if w in WORKLOADS]
-        for row in rust_rows(known, sizes, threads) if name == "rust" else peers.run(name, workloads, sizes, threads):
+        rows = list(rust_rows(known, sizes, threads, "--peers", "loop", "rten") if turn < MOST_PASSES - 1 else ())
+        rows += rust_rows(known, sizes, threads) if name == "rust" else peers.run(name, workloads, sizes, threads)
+        for row in rows:
             if "ns" in row and row.get("correct", True):
                 theirs.get((row["workload"], row["size"]), []).append(row)
     for key in cases:
