@@ -2,7 +2,7 @@
 
     compare.py target/release/tensorlift --sizes 65536 --workloads 'soft*' gelu --peers jax ort
 
-Timings drift, so the engine is timed again before each of the first four peers, and so are the Rust loops, which are its
+Timings drift, so the engine is timed again before each of the first four peers. So are the Rust loops, which are its
 closest rivals. The best time of each side counts.
 """
 

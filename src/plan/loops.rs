@@ -20,6 +20,9 @@ use crate::prim::Level;
 /// Several streams of such stores slow each other, so with several results it takes twice as many.
 const STREAMING_BYTES: usize = 16 << 20;
 
+/// A body with more work than this, in additions, does not wait for its stores, and is slow to compile a second time.
+const MOST_STREAMING_WORK: u32 = 100;
+
 #[derive(Debug)]
 pub(crate) struct LoopNest {
     pub streams: Vec<Stream>,
@@ -50,6 +53,7 @@ impl LoopNest {
         let count = group.space.count();
         let bytes: usize = streams.iter().filter(|stream| stream.varies[1]).map(|stream| stream.dtype.size()).sum();
         let arithmetic: usize = body.terms.iter().map(|term| body.cost(term) as usize * term.dtype.size()).sum();
+        let is_light = body.terms.iter().map(|term| body.cost(term)).sum::<u32>() <= MOST_STREAMING_WORK;
 
         let mut sweeps = if direction == Some(Direction::Across) {
             across::sweeps(&body, tiling.extent()[0], &mut streams)
@@ -70,7 +74,7 @@ impl LoopNest {
         let results = streams.iter().filter(|stream| stream.is_written && stream.varies[1]);
         let can_stream = results.clone().all(|stream| stream.tile.is_none() && stream.fill.is_none());
         let is_large = |results: usize| results > 0 && count.saturating_mul(bytes) > results.min(2) * STREAMING_BYTES;
-        let wants_streaming = can_stream && sweeps.len() == 1 && is_large(results.count());
+        let wants_streaming = can_stream && is_light && sweeps.len() == 1 && is_large(results.count());
         let work = count.saturating_mul(arithmetic + 4 * bytes);
         Self { streams, sweeps, tiling, direction, wants_streaming, work, boundary: group.boundary }
     }
