@@ -286,9 +286,9 @@ fn pow(node: &mut Node) -> Result<NodeId> {
             let whole = node.cast(inputs[1], DType::I64)?;
             let powers = [whole_power(node, inputs[0], whole)?, power_in(node, [inputs[0], inputs[1]], DType::F64)?];
             let [exact, rounded] = [node.cast(powers[0], base)?, node.cast(powers[1], base)?];
-            let (back, saturated) = (node.cast(whole, exponent)?, node.graph.constant(i64::MAX));
-            let tests =
-                [node.graph.apply(BOp::Eq, &[back, inputs[1]])?, node.graph.apply(BOp::Ne, &[whole, saturated])?];
+            let (wide, back) = (node.cast(inputs[1], DType::F64)?, node.cast(whole, DType::F64)?);
+            let (size, saturated) = (node.graph.apply(UOp::Abs, &[wide])?, node.graph.constant(i64::MAX as f64));
+            let tests = [node.graph.apply(BOp::Eq, &[back, wide])?, node.graph.apply(BOp::Lt, &[size, saturated])?];
             let is_whole = node.graph.apply(BOp::LogicalAnd, &tests)?;
             node.graph.apply(TOp::Where, &[is_whole, exact, rounded])?
         }

@@ -86,8 +86,9 @@ impl Flow {
         let batched = |x: &Value, sizes: &[usize]| x.viewed(x.layout.broadcast(&[&batch, sizes].concat()));
 
         let is_swarm = batch.iter().product::<usize>() >= MANY_MATRICES && b.layout.count() > k * n;
-        let product = if !working.is_float() || is_swarm && (m * k).saturating_mul(n) <= TINY_PRODUCT {
-            let terms: Shape = [&batch[..], &[m, k, n]].concat().into();
+        let terms: Shape = [&batch[..], &[m, k, n]].concat().into();
+        let is_tiny = (m * k).saturating_mul(n) <= TINY_PRODUCT && check_shape(&terms).is_ok();
+        let product = if !working.is_float() || is_swarm && is_tiny {
             check_shape(&terms)?;
             let a = self.reshape(&a, &[a.shape(), &[1]].concat());
             let b = self.reshape(&b, &[b_batch, &[1, k, n]].concat());

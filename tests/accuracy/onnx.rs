@@ -162,6 +162,7 @@ fn inputs_may_be_absent_many_or_mixed() {
     check("Pow", &[], &[Some((I32, &[5.0, 10.0])), Some((F32, &[3.0, 0.5]))], (I32, &[125.0, 3.0]));
     check("Pow", &[], &[Some((I32, &[-2.0])), Some((U64, &[3.0]))], (I32, &[-8.0]));
     check("Pow", &[], &[Some((I32, &[-1.0])), Some((F32, &[1e30, f64::INFINITY, -3.0]))], (I32, &[1.0, 1.0, -1.0]));
+    check("Pow", &[], &[Some((I32, &[0.0])), Some((F16, &[f64::NEG_INFINITY]))], (I32, &[f64::INFINITY]));
     check("Pow", &[], &[Some((U64, &[f64::MAX, 1.0])), Some((I8, &[-1.0]))], (U64, &[0.0, 1.0]));
     check("Pow", &[], &[Some((I64, &[3.0, -1.0])), Some((U64, &[2f64.powi(63)]))], (I64, &[1.0, 1.0]));
     check("Where", &[], &[Some((Bool, &[1.0, 0.0, 1.0])), x, three], (I8, &[0.0, 3.0, 4.0]));

@@ -13,6 +13,7 @@ fn indexing_is_numpys() {
         split(m, 3, axis=-1)[2] => i64 [[2], [5]]
         split(m, 2, axis=1) => error: split: an axis of 3 does not divide into 2 equal parts
         onnx.Pow(bf16([-1]), 257) => bf16 [-1.0]
+        onnx.Pow(f32([-1]), 16777217) => f32 [-1.0]
         onnx.Pow(i8([1, -1]), 200) => i8 [1, 1]
         t[..., -1][1, :2**100] => i64 [15, 19, 23]
         v[argmax(v)] => f32 3.0

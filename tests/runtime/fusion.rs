@@ -128,4 +128,7 @@ fn a_batch_of_tiny_matrices_is_one_loop() {
     assert!(!Engine::new().kernel(graph).explain(&layouts).unwrap().plan.contains("matmul"));
     let one_by_one = (0..300).map(|at| a.slice(s![at]).matmul(b.slice(s![at])));
     assert_eq!(a.matmul(&b).to_vec::<f32>().unwrap(), Tensor::stack(one_by_one, 0).to_vec::<f32>().unwrap());
+
+    let deepest = Tensor::ones(&[&[256][..], &[1; 29], &[2, 2]].concat(), DType::F32).eval().unwrap();
+    assert_eq!(deepest.matmul(&deepest).to_vec::<f32>().unwrap(), [2.0; 1024]);
 }

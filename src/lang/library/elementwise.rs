@@ -117,9 +117,10 @@ impl Argument for Attribute {
 fn onnx(op_type: Name, inputs: Vec<Object>, attributes: Vec<(Name, Attribute)>) -> Outcome<Tensor> {
     let dtype_of = |input: &Object| if let Object::Tensor(tensor) = input { tensor.dtype().ok() } else { None };
     let mut shared = inputs.iter().rev().find_map(dtype_of);
-    if &*op_type == "Pow" && matches!(inputs[..], [_, Object::Number(_)]) {
-        // An exponent need not fit the base's dtype.
-        shared = shared.filter(|dtype| dtype.is_float()).map(DType::compute_float);
+    if let ("Pow", [_, Object::Number(exponent)]) = (&*op_type, &inputs[..]) {
+        // An exponent need not fit the base's dtype, and must keep its parity.
+        let is_small = exponent.to_f64().abs() <= f64::from(1 << f32::MANTISSA_DIGITS);
+        shared = shared.filter(|dtype| dtype.is_float() && is_small).map(DType::compute_float);
     }
     let typed = |input: &Object| match input {
         Object::None => Ok(None),
