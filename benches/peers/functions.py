@@ -22,6 +22,7 @@ import numpy as np
 import peers
 import safetensors.numpy
 from compare import geometric_mean
+from peer_adapters import XLA_TUNINGS
 from peer_expr import Arrays, empty, make_inputs
 from workloads import Input, Workload
 
@@ -88,7 +89,7 @@ def xla_calls(name: str, xs: list[np.ndarray], out: np.ndarray) -> Calls:
 
     jax.config.update("jax_cpu_enable_async_dispatch", False)
     renamed = {
-        "gelu": partial(jax.nn.gelu, approximate=False),
+        "gelu": lambda x: 0.5 * x * (1 + jax.lax.erf(x * 0.5**0.5)),
         "gelu_tanh": jax.nn.gelu,
         "softsign": jax.nn.soft_sign,
         "hardswish": jax.nn.hard_swish,
@@ -111,8 +112,7 @@ def xla_calls(name: str, xs: list[np.ndarray], out: np.ndarray) -> Calls:
         result = jitted(result, *args).block_until_ready()
         return result
 
-    for fusion_emitters in (True, False):
-        options = {"xla_cpu_prefer_vector_width": 512, "xla_cpu_use_fusion_emitters": fusion_emitters}
+    for options in XLA_TUNINGS.values():
         jitted = jax.jit(lambda _, *xs: function(*xs), donate_argnums=0, keep_unused=True, compiler_options=options)
         yield "xla", partial(call, jitted)
 

@@ -35,6 +35,15 @@ class Unsupported(Exception):
     """The peer cannot express the workload."""
 
 
+# XLA prefers 256-bit vectors by default, and each of its code generators wins somewhere.
+WIDE = {"xla_cpu_prefer_vector_width": 512}
+XLA_TUNINGS: dict[str, dict[str, Any]] = {
+    "512": WIDE,
+    "512+legacy": WIDE | {"xla_cpu_use_fusion_emitters": False},
+    "512+ynn": WIDE | {"xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_ELTWISE"},
+}
+
+
 def replay(
     tape: list[Sym],
     outputs: tuple[Sym, ...],
@@ -196,11 +205,8 @@ def jax_peer(w: Workload, inputs: Arrays, threads: int) -> Variants:
 
         return call
 
-    # XLA prefers 256-bit vectors by default, and each of its code generators wins somewhere.
-    wide = {"xla_cpu_prefer_vector_width": 512}
-    yield "512", donating(wide)
-    yield "512+legacy", donating(wide | {"xla_cpu_use_fusion_emitters": False})
-    yield "512+ynn", donating(wide | {"xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_ELTWISE"})
+    for variant, options in XLA_TUNINGS.items():
+        yield variant, donating(options)
 
 
 def torch_tensor(x: np.ndarray) -> Any:

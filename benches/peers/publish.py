@@ -97,7 +97,9 @@ def chart(cases: Sequence[Case], path: Path) -> None:
 def main() -> None:
     lines, picture = map(Path, sys.argv[1:])
     rows = [json.loads(line) for line in lines.read_text().splitlines()]
-    cases = [row for row in rows if row.get("ours") and row["peer"]]
+    cases = [row for row in rows if "limit" not in row]
+    if missing := [case["workload"] for case in cases if not (case["ours"] and case["peer"])]:
+        sys.exit(f"one side has no time for {', '.join(missing)}")
     limits = [row["limit"] for row in rows if "limit" in row]
     for title, workloads in SETS.items():
         for scales in (True, False):
