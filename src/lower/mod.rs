@@ -30,6 +30,7 @@ use crate::plan::nest::Nest;
 pub(crate) struct Lowered {
     pub function: Function,
     /// What each of the function's imports stands for, by index.
+    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code, reason = "only the wide back end has any"))]
     pub intrinsics: Vec<Intrinsic>,
 }
 
