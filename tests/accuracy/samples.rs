@@ -8,6 +8,24 @@ use tensorlift::{Constant, DType, ScalarOp, TOp, UOp};
 /// One value for each element.
 pub type Column = Vec<Constant>;
 
+/// The bits of each op's worst input, as the sweep of every `f32` found it.
+#[rustfmt::skip]
+const WORST_F32: &[(&str, u32)] = &[
+    ("powi", 0x2534c800), ("exp", 0x40a7d5fa), ("exp2", 0xbe71ceb5), ("expm1", 0x3ecab648),
+    ("exp_nonpositive", 0xc0bb2813), ("log", 0x3fa451e8), ("log2", 0x3fb4f48f), ("log10", 0x3f933364),
+    ("log1p", 0x3ed4367b), ("rsqrt", 0x002032fe), ("cbrt", 0x6de3ccac), ("sin", 0x4860a927),
+    ("cos", 0x4879b3f5), ("tan", 0x4786d252), ("asin", 0x3f00101f), ("acos", 0xbf003df1),
+    ("atan", 0x3f936fb6), ("sinh", 0x3ec98a0f), ("cosh", 0x41004b31), ("tanh", 0x3dfff258),
+    ("asinh", 0x3eb5502a), ("acosh", 0x3f87cb37), ("atanh", 0x3e302b27), ("erf", 0x3d5fbcf6),
+    ("deg2rad", 0x03e51ff0), ("rad2deg", 0x0023ba7b), ("sigmoid", 0xc280ed1d), ("log_sigmoid", 0x3fa11d1b),
+    ("logit", 0x3ed4107d), ("softplus", 0xbfa11d1b), ("softsign", 0x44ffebff), ("silu", 0xc27f1052),
+    ("mish", 0xc0d8d779), ("gelu", 0x3d7f354b), ("gelu_tanh", 0x3efe6a93), ("hardswish", 0x3ffff4a6),
+    ("angle", 0x80000001), ("selu", 0xbc10a67c), ("elu", 0xbb7df5ff), ("celu", 0xbb7df5ff),
+    ("leaky_relu", 0x95200000), ("hardsigmoid", 0x40000000), ("scaled_tanh", 0x3dfff258), ("swish", 0x3ffe45fd),
+    ("erfc", 0x40a1ab7f), ("erfinv", 0x3f7e7e65), ("gamma", 0xbf9f594f), ("lgamma", 0x40eadf44),
+    ("digamma", 0x3efd7a44), ("i0", 0x4297b414), ("sinc", 0x412797f2),
+];
+
 /// The values at which ops change their behaviour.
 pub fn edges(dtype: DType) -> Column {
     let mut values: Column = if dtype.is_float() {
@@ -76,6 +94,8 @@ pub fn operands(op: ScalarOp, dtype: DType) -> Vec<Column> {
             rng.shuffle(&mut column[start..]);
         }
     }
+    let worst = WORST_F32.iter().filter(|&&(name, _)| name == op.name() && dtype == DType::F32);
+    columns[0].extend(worst.map(|&(_, bits)| Constant::from_bits(dtype, bits.into())));
     columns
 }
 
